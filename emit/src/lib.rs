@@ -1,0 +1,1 @@
+//! Frames, delay slots and assembly text for the nova compiler.

@@ -1,0 +1,1 @@
+//! The nova front end: source text to SSA.

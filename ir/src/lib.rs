@@ -1,0 +1,1 @@
+//! The SSA form of the nova compiler.

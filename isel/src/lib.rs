@@ -1,0 +1,1 @@
+//! Instruction selection for the nova compiler.

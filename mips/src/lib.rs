@@ -1,0 +1,1 @@
+//! The MIPS machine as data, and the machine IR of the nova compiler.

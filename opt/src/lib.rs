@@ -1,0 +1,1 @@
+//! The SSA passes of the nova compiler.

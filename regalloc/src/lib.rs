@@ -1,0 +1,1 @@
+//! The register allocators of the nova compiler, and their checker.

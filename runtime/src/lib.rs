@@ -1,0 +1,1 @@
+//! The C library of the nova compiler, written in Nova.

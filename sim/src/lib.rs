@@ -1,0 +1,1 @@
+//! The built-in MIPS simulator of the nova compiler, and drivers for SPIM, MARS and QEMU.

@@ -1,0 +1,1 @@
+//! The nova compiler as a library.
