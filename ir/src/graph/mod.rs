@@ -1,0 +1,113 @@
+//! Control-flow analyses, written once for SSA and for machine IR.
+//!
+//! Each is a snapshot of the reachable blocks, and none recurses, so that a graph may be of any depth.
+
+mod components;
+mod dominators;
+mod frequency;
+mod lists;
+mod loops;
+
+pub use components::strongly_connected_components;
+use cranelift_entity::{EntityRef, SecondaryMap};
+pub use dominators::Dominators;
+pub use frequency::Frequencies;
+pub use lists::Lists;
+pub use loops::{Loop, Loops};
+
+use crate::Block;
+
+/// Blocks numbered from 0, which is the entry.
+pub trait Graph {
+    fn block_count(&self) -> usize;
+
+    /// One block for each edge.
+    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block>;
+}
+
+/// The reachable blocks, each before its successors except along a cycle, and a first successor before a second.
+pub fn reverse_postorder(graph: &impl Graph) -> Vec<Block> {
+    let entry = Block::new(0);
+    let mut seen = vec![false; graph.block_count()];
+    let mut order = Vec::with_capacity(graph.block_count());
+    let mut path = vec![(entry, graph.successors(entry))];
+    seen[0] = true;
+    while let Some((block, successors)) = path.last_mut() {
+        match successors.rfind(|next| !seen[next.index()]) {
+            Some(next) => {
+                seen[next.index()] = true;
+                path.push((next, graph.successors(next)));
+            }
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// The edges of a graph in both directions, and its reverse postorder.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    order: Vec<Block>,
+    position: SecondaryMap<Block, u32>,
+    successors: Lists<Block, Block>,
+    predecessors: Lists<Block, Block>,
+}
+
+const UNREACHABLE: u32 = u32::MAX;
+
+impl Cfg {
+    pub fn new(graph: &impl Graph) -> Cfg {
+        let order = reverse_postorder(graph);
+        let count = graph.block_count();
+        let mut position = SecondaryMap::with_default(UNREACHABLE);
+        position.resize(count);
+        let mut edges = Vec::with_capacity(2 * order.len());
+        for (index, &block) in order.iter().enumerate() {
+            position[block] = index as u32;
+            edges.extend(graph.successors(block).map(|next| (block, next)));
+        }
+        let successors = Lists::from_pairs(count, edges.iter().copied());
+        let predecessors = Lists::from_pairs(count, edges.iter().map(|&(from, to)| (to, from)));
+        Cfg { order, position, successors, predecessors }
+    }
+
+    /// The reachable blocks in reverse postorder.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// A block's index in [`Cfg::order`].
+    #[inline]
+    pub fn position(&self, block: Block) -> u32 {
+        self.position[block]
+    }
+
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.position[block] != UNREACHABLE
+    }
+
+    /// One entry for each edge, in the terminator's order.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.successors[block]
+    }
+
+    /// One entry for each edge from a reachable block, in reverse postorder.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.predecessors[block]
+    }
+
+    /// Counts unreachable blocks too.
+    pub fn block_count(&self) -> usize {
+        self.successors.len()
+    }
+}
+
+#[cfg(test)]
+mod tests;

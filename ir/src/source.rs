@@ -1,0 +1,88 @@
+//! Source positions, which travel with instructions all the way to final code.
+
+use std::sync::OnceLock;
+
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::{InlineSite, Symbol};
+
+/// A line of any file in [`Sources`]. The default is no line, as in library code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Line(u32);
+
+impl Line {
+    pub fn is_known(self) -> bool {
+        self.0 != 0
+    }
+
+    /// The line that many further down in the same file.
+    pub fn plus(self, lines: u32) -> Line {
+        Line(self.0 + lines)
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pos {
+    pub line: Line,
+    /// The innermost inlined call that it is part of.
+    pub inlined: PackedOption<InlineSite>,
+}
+
+impl From<Line> for Pos {
+    fn from(line: Line) -> Pos {
+        Pos { line, inlined: None.into() }
+    }
+}
+
+/// A call that inlining has replaced by the callee's body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InlinedCall {
+    pub callee: Symbol,
+    pub call: Pos,
+}
+
+/// The text of the files that a module was made from.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<File>,
+    lines: u32,
+}
+
+#[derive(Clone, Debug)]
+struct File {
+    name: String,
+    text: String,
+    first: Line,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// A line as people read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceLine<'a> {
+    pub file: &'a str,
+    /// Counted from 1.
+    pub number: u32,
+    /// Without the line ending.
+    pub text: &'a str,
+}
+
+impl Sources {
+    /// Adds a file whose lines end in `\n`, and gives its first line.
+    pub fn add(&mut self, name: String, text: String) -> Line {
+        let first = Line(self.lines + 1);
+        self.lines += text.bytes().filter(|&byte| byte == b'\n').count() as u32 + 1;
+        self.files.push(File { name, text, first, line_starts: OnceLock::new() });
+        first
+    }
+
+    pub fn get(&self, line: Line) -> Option<SourceLine<'_>> {
+        let file = self.files[..self.files.partition_point(|file| file.first <= line)].last()?;
+        let starts = file
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(file.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let index = line.0 - file.first.0;
+        let text = file.text[*starts.get(index as usize)?..].lines().next().unwrap_or_default();
+        Some(SourceLine { file: &file.name, number: index + 1, text })
+    }
+}
