@@ -1,0 +1,6 @@
+#pragma once
+typedef unsigned size_t;
+typedef int ptrdiff_t, wchar_t;
+typedef double max_align_t;
+#define NULL ((void *)0)
+#define offsetof(type, member) __builtin_offsetof(type, member)

@@ -1,0 +1,40 @@
+#pragma once
+typedef unsigned size_t;
+typedef int ssize_t;
+typedef struct __file FILE;
+#define NULL ((void *)0)
+#define EOF (-1)
+#define BUFSIZ 8192
+#define _IOFBF 0
+#define _IOLBF 1
+#define _IONBF 2
+
+extern FILE *const stdin, *const stdout, *const stderr;
+
+int printf(const char *format, ...);
+int fprintf(FILE *, const char *format, ...);
+int sprintf(char *, const char *format, ...);
+int snprintf(char *, size_t, const char *format, ...);
+int vprintf(const char *, __builtin_va_list);
+int vfprintf(FILE *, const char *, __builtin_va_list);
+int vsprintf(char *, const char *, __builtin_va_list);
+int vsnprintf(char *, size_t, const char *, __builtin_va_list);
+
+int scanf(const char *format, ...);
+int fscanf(FILE *, const char *format, ...);
+int sscanf(const char *, const char *format, ...);
+int vscanf(const char *, __builtin_va_list);
+int vfscanf(FILE *, const char *, __builtin_va_list);
+int vsscanf(const char *, const char *, __builtin_va_list);
+
+int putchar(int), putc(int, FILE *), fputc(int, FILE *);
+int puts(const char *), fputs(const char *, FILE *);
+size_t fwrite(const void *, size_t, size_t, FILE *);
+void perror(const char *);
+
+int getchar(void), getc(FILE *), fgetc(FILE *), ungetc(int, FILE *);
+char *fgets(char *, int, FILE *), *gets(char *);
+size_t fread(void *, size_t, size_t, FILE *);
+
+int feof(FILE *), ferror(FILE *), fflush(FILE *), setvbuf(FILE *, char *, int, size_t);
+void clearerr(FILE *), setbuf(FILE *, char *);
