@@ -1,1 +1,52 @@
-//! The SSA passes of the nova compiler.
+//! The optimiser and the legaliser: SSA in, SSA out.
+//!
+//! [`optimize`] rewrites a linked module, and [`legalize`] brings functions into the form that instruction selection
+//! accepts. `pipeline.rs` lists the passes in running order, and `docs/optimiser.md` explains them.
+
+mod analysis;
+mod cursor;
+mod legal;
+mod pass;
+mod pipeline;
+mod scalar;
+
+use nova_ir::{Function, Module, Symbol, spelled_enum};
+pub use pipeline::{legalize, optimize, prepare_library};
+
+spelled_enum! {
+    /// How hard to try.
+    pub enum Level {
+        /// Only what the machine needs.
+        O0 = "0",
+        /// Each source function keeps its body and its signature.
+        O1 = "1",
+        O2 = "2",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub level: Level,
+    /// What outside code can call or touch. Everything else may be changed or dropped.
+    pub roots: Vec<Symbol>,
+    /// How many registers of each class the allocator will have.
+    pub int_registers: u32,
+    pub float_registers: u32,
+    /// Whether the machine has the instructions of MIPS32 Release 2.
+    pub release2: bool,
+}
+
+/// Timing, dumps and verification hang off this, so that no pass repeats them. `()` observes nothing.
+pub trait Observer {
+    /// A pass over the whole module has no `function`.
+    fn before_pass(&mut self, pass: &'static str, function: Option<Symbol>);
+
+    /// While a pass works on one function, that function is not in `module`.
+    fn after_pass(&mut self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>);
+}
+
+impl Observer for () {
+    fn before_pass(&mut self, _: &'static str, _: Option<Symbol>) {}
+
+    fn after_pass(&mut self, _: &'static str, _: &Module, _: Option<(Symbol, &Function)>) {}
+}

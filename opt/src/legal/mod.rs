@@ -1,0 +1,6 @@
+//! Legalisation: the passes that leave only what the machine has instructions for.
+
+pub mod expand;
+pub mod switches;
+pub mod wide;
+mod wide_arithmetic;
