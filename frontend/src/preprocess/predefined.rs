@@ -1,0 +1,52 @@
+//! The macros that are defined before the first line: the compiler's own and those of `-D`.
+
+use std::fmt::Write;
+
+use nova_ir::Endian;
+
+use crate::session::Session;
+use crate::source::{FileId, Origin};
+
+/// `__DATE__` and `__TIME__` are fixed, so that the output depends on the input alone.
+const COMMON: &str = r#"
+#define __NOVA__ 1
+#define __STDC__ 1
+#define __STDC_HOSTED__ 1
+#define __STDC_VERSION__ 201112L
+#define __STDC_NO_ATOMICS__ 1
+#define __STDC_NO_COMPLEX__ 1
+#define __STDC_NO_THREADS__ 1
+#define __DATE__ "Jan  1 1970"
+#define __TIME__ "00:00:00"
+#define __mips__ 1
+#define __mips 32
+#define __ILP32__ 1
+#define __CHAR_BIT__ 8
+#define __INT_MAX__ 0x7fffffff
+#define __LONG_MAX__ 0x7fffffffL
+#define __SIZEOF_INT__ 4
+#define __SIZEOF_LONG__ 4
+#define __SIZEOF_LONG_LONG__ 8
+#define __SIZEOF_POINTER__ 4
+#define __SIZE_TYPE__ unsigned int
+#define __PTRDIFF_TYPE__ int
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+"#;
+
+/// A file of `#define` lines to read before each translation unit.
+pub fn predefined(session: &mut Session) -> FileId {
+    let mut text = COMMON.to_owned();
+    text.push_str(match session.options.endian {
+        Endian::Little => "#define __MIPSEL__ 1\n#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__\n",
+        Endian::Big => "#define __MIPSEB__ 1\n#define __BYTE_ORDER__ __ORDER_BIG_ENDIAN__\n",
+    });
+    for definition in &session.options.definitions {
+        let definition = definition.replace(['\n', '\r'], " ");
+        let (name, value) = definition.split_once('=').unwrap_or((&definition, "1"));
+        // The empty line stops a value that ends in a backslash from swallowing the next definition.
+        writeln!(text, "#define {name} {value}\n").expect("writing to a string cannot fail");
+    }
+    let bytes = session.arena.alloc_slice_copy(text.as_bytes());
+    session.add_file("<command line>".to_owned(), Origin::BuiltIn, bytes)
+}
