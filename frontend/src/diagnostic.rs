@@ -141,7 +141,7 @@ impl<'a> Reports<'a> {
         typed: &str,
         candidates: impl IntoIterator<Item = &'t str>,
     ) -> Result<T, Reported> {
-        match (self.errors < limits::REPORTS).then(|| closest(typed, candidates)).flatten() {
+        match (!self.is_full()).then(|| closest(typed, candidates)).flatten() {
             Some(guess) => self.fail_with_help(span, message, format_args!("did you mean `{guess}`?")),
             None => self.fail(span, message),
         }
@@ -158,6 +158,11 @@ impl<'a> Reports<'a> {
             return self.dropped.insert(report(String::new()));
         }
         self.kept.push_mut(report(shortened(message)))
+    }
+
+    /// Whether further errors are dropped, so that no effort need go into them.
+    pub fn is_full(&self) -> bool {
+        self.errors >= limits::REPORTS
     }
 
     pub fn error_count(&self) -> usize {
@@ -188,15 +193,28 @@ impl<'a> Reports<'a> {
                 help: report.help.clone(),
             }
         };
-        let dropped = self.errors.saturating_sub(limits::REPORTS);
+        let (mut quoted, mut shown) = (0, Vec::new());
+        for diagnostic in self.kept.iter().map(resolve) {
+            quoted += diagnostic
+                .place
+                .iter()
+                .chain(diagnostic.notes.iter().map(|(_, place)| place))
+                .map(|place| place.text.len())
+                .sum::<usize>();
+            shown.push(diagnostic);
+            if quoted > limits::QUOTED_BYTES {
+                break;
+            }
+        }
+        let dropped = self.errors - shown.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
         let summary = (dropped > 0).then(|| Diagnostic {
             severity: Severity::Error,
-            message: format!("{dropped} more errors are not shown"),
+            message: format!("further errors are not shown: {dropped}"),
             place: None,
             notes: Vec::new(),
             help: None,
         });
-        self.kept.iter().map(resolve).chain(summary).collect()
+        shown.into_iter().chain(summary).collect()
     }
 }
 

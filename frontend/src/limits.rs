@@ -23,6 +23,8 @@ pub const ALIGNMENT: Limit = Limit { most: 4096, subject: "alignment", unit: "by
 
 /// Errors past this number are dropped, and so are warnings.
 pub const REPORTS: usize = 50;
+/// No more diagnostics are shown once their source lines add up to this, as they may in a file that is one long line.
+pub const QUOTED_BYTES: usize = 1 << 20;
 /// Each syntax error costs a few more parses of the file.
 pub const SYNTAX_ERRORS: usize = 10;
 

@@ -43,6 +43,7 @@ refusals! {
     NESTED_FUNCTION "nested functions, a GNU extension" "define it outside, and check that the function above has its closing `}`";
     NAMED_VARIADIC  "named variadic macro parameters, a GNU extension" "write `...`, and `__VA_ARGS__` in the body";
     VARIABLE_MEMBER "members of variable size, a GNU extension" "use a pointer, or a flexible array member";
+    UNDERALIGNED    "types with less than their natural alignment" "copy unaligned data with `memcpy`";
     UNION_CAST      "casts to a struct or union, a GNU extension" "use a compound literal, as in `(union U){ .member = x }`";
 }
 

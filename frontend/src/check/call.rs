@@ -6,7 +6,7 @@ use crate::diagnostic::{Reported, wrong_count};
 use crate::name::Name;
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::tree::ExprKind;
+use crate::tree::{Call, ExprKind};
 use crate::types::Type;
 
 impl<'a> Checker<'a, '_> {
@@ -44,7 +44,7 @@ impl<'a> Checker<'a, '_> {
         if let (Some(name), true) = (name, signature.variadic) {
             format::check(&mut self.session.reports, name.text(), arguments[wanted - 1], &arguments[wanted..]);
         }
-        Ok(self.build.node(ExprKind::Call { callee, signature, arguments }, signature.result, span))
+        Ok(self.build.node(ExprKind::Call(Call { callee, signature, arguments }), signature.result, span))
     }
 
     /// Converts each argument to its parameter, and promotes those that have none.

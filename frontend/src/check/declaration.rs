@@ -3,6 +3,7 @@
 use super::specifier::Base;
 use super::{Binding, Checked, Checker};
 use crate::diagnostic::Reported;
+use crate::refusals;
 use crate::source::Span;
 use crate::syntax::ast::{Assertion, Declaration, Declarator, Declared, Initializer, SpecifierKind, Storage, Word};
 use crate::tree::{Attributes, Definition, Global, Linkage, Local, Stmt};
@@ -21,6 +22,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn declaration(&mut self, declaration: Declaration<'a>) -> Checked<()> {
         let (specifiers, list) = match declaration {
             Declaration::Assertion(assertion) => return self.assertion(assertion),
+            Declaration::Empty(_) => return Ok(()),
             Declaration::Names(specifiers, list) => (specifiers, list),
         };
         let base = self.base(specifiers, list.is_empty());
@@ -106,6 +108,9 @@ impl<'a> Checker<'a, '_> {
         if let Some(record) = ty.as_record().filter(|record| record.typedef_name.get().is_none()) {
             record.typedef_name.set(Some(word.name));
         }
+        if (1..ty.aligned_to(0).alignment()).contains(&attributes.alignment) {
+            return refusals::UNDERALIGNED.report(&mut self.session.reports, word.span);
+        }
         let ty = if attributes.alignment > 0 { ty.aligned_to(attributes.alignment) } else { ty };
         let ty = ty.qualified(Qualifiers { may_alias: attributes.may_alias, ..Qualifiers::NONE });
         self.bind_new(word.name, word.span, Binding::Typedef(ty, word.span))
@@ -152,8 +157,10 @@ impl<'a> Checker<'a, '_> {
             None if !entity.ty.is_function() => Linkage::External,
             None | Some(Storage::Extern) => earlier.map_or(Linkage::External, |earlier| earlier.linkage),
             Some(_) => {
-                return self
-                    .fail(span, format_args!("`{name}` cannot be `auto` or `register`, as it is not a local variable"));
+                return self.fail(
+                    span,
+                    format_args!("`{name}` cannot be `auto` or `register`, as it is not a local variable"),
+                );
             }
         };
         Ok(linkage)

@@ -111,7 +111,8 @@ impl<'a> Checker<'a, '_> {
     /// A library function whose header is missing, or else an error.
     fn undeclared(&mut self, name: Name<'a>, span: Span) -> Checked<Node<'a>> {
         let message = format_args!("`{name}` is not declared");
-        let later = self.items.iter().find_map(|item| match item {
+        let items = if self.session.reports.is_full() { &[] } else { self.items };
+        let later = items.iter().find_map(|item| match item {
             Item::Function(function) => function.declarator.name().filter(|word| word.name == name),
             Item::Declaration(_) => None,
         });

@@ -6,8 +6,9 @@ use super::declaration::Entity;
 use super::jump::{Goto, NamedLabel, Switch, Target, VariableArray};
 use super::{Binding, Checked, Checker};
 use crate::name::Name;
+use crate::source::Span;
 use crate::syntax::ast::{self, Declared, Storage};
-use crate::tree::{Definition, Function, Global, Label, Stmt};
+use crate::tree::{Definition, Function, Global, Label, Local, Stmt};
 use crate::types::{Kind, Signature, Type};
 
 #[derive(Default)]
@@ -59,10 +60,7 @@ impl<'a> Checker<'a, '_> {
         Ok(())
     }
 
-    fn function_head(
-        &mut self,
-        function: &'a ast::Function<'a>,
-    ) -> Checked<(&'a Global<'a>, &'a Signature<'a>, crate::source::Span)> {
+    fn function_head(&mut self, function: &'a ast::Function<'a>) -> Checked<(&'a Global<'a>, &'a Signature<'a>, Span)> {
         let base = self.base(function.specifiers, false)?;
         let entity = self.entity(base, &Declared { declarator: function.declarator, attributes: &[], value: None })?;
         let span = entity.word.span;
@@ -95,7 +93,7 @@ impl<'a> Checker<'a, '_> {
 
     fn main_signature(&mut self, main: Entity<'a>, signature: &'a Signature<'a>) -> Checked<&'a Signature<'a>> {
         let span = main.word.span;
-        let fits = |(index, parameter): (usize, &&crate::tree::Local)| match index {
+        let fits = |(index, parameter): (usize, &&Local)| match index {
             0 => parameter.ty.is_integer() && parameter.ty.size() == Some(4),
             _ => index < 3 && parameter.ty.is_pointer(),
         };

@@ -12,7 +12,7 @@ use super::{Checked, Checker, Node};
 use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, Designator, Entry, Initializer};
-use crate::tree::{Definition, ExprKind, Linkage, Part};
+use crate::tree::{Definition, Expr, ExprKind, Linkage, Part};
 use crate::types::{Bits, Length, Qualifiers, Record, Type};
 
 /// An object or a piece of one.
@@ -125,7 +125,7 @@ impl<'a> Checker<'a, '_> {
         let size = parts.iter().map(|part| part.offset + part.value.ty.size().unwrap_or(0)).max().unwrap_or(0);
         if parts.len() <= FEW
             || size as usize > parts.len() * FEW
-            || parts.iter().any(|part| part.value.constant().is_none())
+            || !parts.iter().all(|part| is_constant(part.value, part.bits))
         {
             return Ok((ty, parts));
         }
@@ -278,7 +278,8 @@ impl<'a> Checker<'a, '_> {
         }
         let value = self.read(value)?;
         let value = self.assigned(value, ty, Purpose::Initializer)?;
-        if !self.in_static_initializer || value.constant().is_some() {
+
+        if !self.in_static_initializer || is_constant(value, object.bits) {
             parts.put(object, value);
             return Ok(0);
         }
@@ -310,6 +311,11 @@ fn next_child<'a>(path: &mut Vec<Cursor<'a>>) -> Option<Object<'a>> {
     }
 }
 
+/// Whether static storage can hold `value` from the start. An address needs a whole word.
+fn is_constant(value: Node, bits: Option<Bits>) -> bool {
+    value.constant().is_some_and(|constant| constant.base.is_none() || bits.is_none())
+}
+
 fn is_character_array(ty: Type) -> bool {
     ty.as_array().is_some_and(|(element, _)| element.is_character())
 }
@@ -324,7 +330,7 @@ fn string_for<'a>(ty: Type, value: Node<'a>) -> Option<&'a [u8]> {
 
 /// As for GCC, a compound literal or a whole `const` variable counts as a constant.
 fn fixed_contents<'a>(value: Node<'a>) -> Option<&'a [Part<'a>]> {
-    let ExprKind::Load(&crate::tree::Expr { kind: ExprKind::Global(global), .. }) = value.kind else { return None };
+    let ExprKind::Load(&Expr { kind: ExprKind::Global(global), .. }) = value.kind else { return None };
     match global.definition.get()? {
         (Definition::Data(parts), _) if global.linkage == Linkage::Anonymous => Some(parts),
         _ => global.fixed_contents(),

@@ -4,7 +4,7 @@ use super::convert::Purpose;
 use super::{Checked, Checker, Node};
 use crate::source::Span;
 use crate::syntax::ast::{self, BinaryOp, UnaryOp};
-use crate::tree::{ExprKind, value_type};
+use crate::tree::{ExprKind, Local, value_type};
 use crate::types::Type;
 
 type Syntax<'a> = &'a ast::Expr<'a>;
@@ -14,7 +14,7 @@ impl<'a> Checker<'a, '_> {
         let build = self.build;
         let operand = self.expr(operand)?;
         if op == UnaryOp::AddressOf {
-            if !operand.whole().is_place() {
+            if !operand.is_lvalue() {
                 return self.fail(span, "this is a value, not a variable, so it has no address");
             }
             return self.address_of(operand, build.pointer_to(operand.ty), span);
@@ -124,7 +124,8 @@ impl<'a> Checker<'a, '_> {
     fn judge_pointer_comparison(&mut self, op: BinaryOp, at: Span, left: Node<'a>, right: Node<'a>) {
         let (a, b, equality) = (left.ty, right.ty, matches!(op, BinaryOp::Eq | BinaryOp::Ne));
         let valid = match (a.pointee(), b.pointee()) {
-            _ if equality && (left.is_null_pointer_constant() || right.is_null_pointer_constant()) => return,
+            (Some(_), _) if equality && right.is_null_pointer_constant() => return,
+            (_, Some(_)) if equality && left.is_null_pointer_constant() => return,
             (Some(x), Some(y)) => x.is_compatible_unqualified(y) || equality && (x.is_void() || y.is_void()),
             _ => false,
         };
@@ -188,7 +189,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn writable(&mut self, target: Syntax<'a>) -> Checked<Node<'a>> {
         let place = self.expr(target)?;
         let (ty, span) = (place.ty, place.span);
-        if !place.whole().is_place() || ty.is_function() {
+        if !place.is_lvalue() || ty.is_function() {
             return self.fail(span, "this is not a variable, so it cannot be changed");
         }
         if let Some((element, _)) = ty.as_array() {
@@ -208,7 +209,7 @@ impl<'a> Checker<'a, '_> {
         }
         let reason = if ty.qualifiers.constant { "is `const`" } else { "has a `const` member" };
         let (name, declared) = match place.kind {
-            ExprKind::Local(&crate::tree::Local { name: Some(name), span, .. }) => (name, span),
+            ExprKind::Local(&Local { name: Some(name), span, .. }) => (name, span),
             ExprKind::Global(global) => (global.name, global.place()),
             _ => return self.fail(span, format_args!("this {reason}, so it cannot be changed")),
         };

@@ -8,7 +8,7 @@ use crate::diagnostic::Reported;
 use crate::source::Span;
 use crate::syntax::ast::{self, Declaration, Declared, Initializer, SpecifierKind, Specifiers, Word};
 use crate::tree::Attributes;
-use crate::types::{Integer, Kind, LayoutBuilder, Length, Record, Type};
+use crate::types::{Integer, Kind, LayoutBuilder, Length, Qualifiers, Record, Type};
 use crate::{limits, refusals};
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl<'a> Checker<'a, '_> {
         let span = record.tag.map_or(span, |tag| tag.span);
         let declared = alone || record.members.is_some();
         let known = record.tag.map(|tag| self.find_tag(tag, declared, Some(record.kind))).transpose()?.flatten();
-        let ty = known.map(|tag| tag.ty).unwrap_or_else(|| {
+        let mut ty = known.map(|tag| tag.ty).unwrap_or_else(|| {
             let arena = self.build.arena;
             let ty =
                 Type::new(arena, Kind::Record(arena.alloc(Record::new(record.kind, record.tag.map(|tag| tag.name)))));
@@ -61,8 +61,12 @@ impl<'a> Checker<'a, '_> {
                 );
             }
             let attributes = self.attributes(Attributes::default(), record.attributes)?;
-            let alignment = self.attributes(attributes, trailing)?.alignment.max(1);
-            self.define_record(defined, members, alignment, span)?;
+            let Attributes { alignment, may_alias, .. } = self.attributes(attributes, trailing)?;
+            if may_alias {
+                ty = ty.qualified(Qualifiers { may_alias, ..Qualifiers::NONE });
+                record.tag.into_iter().for_each(|tag| self.tags.bind(tag.name, Tag { ty, span, listed: false }));
+            }
+            self.define_record(defined, members, alignment.max(1), span)?;
         }
         Ok(ty)
     }
@@ -77,11 +81,11 @@ impl<'a> Checker<'a, '_> {
         let errors = self.session.reports.error_count();
         let mut layout = LayoutBuilder::new(record, self.session.options.endian, alignment);
         for &member in members {
-            _ = match member {
-                Declaration::Assertion(assertion) => self.assertion(assertion),
-                Declaration::Names([], _) => Ok(()),
-                Declaration::Names(specifiers, declared) => self.members(&mut layout, specifiers, declared),
-            };
+            match member {
+                Declaration::Assertion(assertion) => _ = self.assertion(assertion),
+                Declaration::Empty(span) => _ = self.warn(span, "this declares no member"),
+                Declaration::Names(specifiers, declared) => _ = self.members(&mut layout, specifiers, declared),
+            }
         }
         let mut seen = FxHashMap::default();
         for (name, span) in layout.fields.iter().flat_map(|field| field.members()) {
@@ -135,14 +139,17 @@ impl<'a> Checker<'a, '_> {
         if !matches!(ty.kind, Kind::Array(_, Length::Unknown)) {
             self.require_complete(ty, span, "a member")?;
         }
+        let alignment = self.attributes(base.attributes, declared.attributes)?.alignment;
         let Some(Initializer::Expr(width)) = declared.value else {
-            let alignment = self.attributes(base.attributes, declared.attributes)?.alignment;
             layout.add(name, span, ty, ty.alignment().max(alignment));
             return Ok(());
         };
         let Some(integer) = ty.as_integer() else {
             return self.fail(span, format_args!("a bit-field must have an integer type, not `{ty}`"));
         };
+        if alignment.max(ty.alignment()) > integer.size() {
+            return self.fail(span, "a bit-field cannot be given an alignment");
+        }
         let (least, most) = (i128::from(name.is_some()), i128::from(integer.width()));
         match self.integer_constant(width, "the width of a bit-field")? {
             bits if (least..=most).contains(&bits) => layout.add_bits(name, span, ty, bits as u8),

@@ -4,7 +4,8 @@ use nova_ir::{self as ir, Param, Terminator, Value, Values};
 
 use super::function::{Lowering, STACK_ALIGNMENT};
 use crate::diagnostic::wrong_count;
-use crate::tree::{Build, Definition, Expr, ExprKind, Global, value_type};
+use crate::source::Span;
+use crate::tree::{Build, Call, Definition, ExprKind, Global, value_type};
 use crate::types::{Signature, Type};
 
 pub fn parameter(ty: Type) -> Param {
@@ -31,81 +32,82 @@ fn converts(from: Type, to: Type) -> bool {
 }
 
 impl<'a> Lowering<'a, '_, '_> {
-    /// Lowers a call. A record that it returns goes to `destination`, or else to a temporary.
-    pub fn call(&mut self, call: &'a Expr<'a>, destination: Option<Value>) -> Option<Value> {
-        let ExprKind::Call { callee, signature: declared, arguments } = call.kind else {
-            unreachable!("this is a call")
-        };
-        let function = callee.as_function().map(|function| self.program.resolve(function));
-        if let Some(adapted) = function.and_then(|function| self.adapt(call, function)) {
-            return if adapted.ty.is_record() { self.call(adapted, destination) } else { self.evaluate(adapted) };
-        }
-        let (outer, result) = (self.pos, declared.result);
+    /// Lowers `call`, which is the kind of `expr`. A record that it returns goes to `destination`, or else to a
+    /// temporary. `meanwhile` runs after the arguments have been evaluated.
+    pub fn call(
+        &mut self,
+        call: Call<'a>,
+        span: Span,
+        destination: Option<Value>,
+        meanwhile: impl FnOnce(&mut Self),
+    ) -> Option<Value> {
+        let declared = call.callee.as_function();
+        let function = declared.map(|function| self.program.resolve(function));
+        let Call { callee, signature: real, arguments } =
+            function.and_then(|function| self.adapt(call, function, span)).unwrap_or(call);
+        let (outer, result) = (self.pos, real.result);
         let target = self.value(callee);
-        let hidden = result
-            .is_record()
-            .then(|| destination.unwrap_or_else(|| self.slot(result.size().unwrap_or(0), result.alignment(), None)));
-        let values: Values = hidden.into_iter().chain(arguments.iter().map(|argument| self.value(argument))).collect();
+        let temporary = |this: &mut Self| this.slot(result.size().unwrap_or(0), result.alignment(), None);
+        let hidden = result.is_record().then(|| destination.unwrap_or_else(|| temporary(self)));
+        let mut values: Values =
+            hidden.into_iter().chain(arguments.iter().map(|argument| self.value(argument))).collect();
+        let passed = if real.prototyped && !real.variadic { real.parameters.len() } else { arguments.len() };
+        values.truncate(hidden.iter().len() + passed);
+        meanwhile(self);
         let (op, ty) =
-            self.func.call(target, &values, signature(declared, arguments.iter().map(|argument| argument.ty)));
-        self.locate(call.span);
+            self.func.call(target, &values, signature(real, arguments[..passed].iter().map(|argument| argument.ty)));
+        self.locate(span);
         let value = self.emit(op, ty);
-        if function.into_iter().chain(callee.as_function()).any(|function| function.attributes.get().noreturn) {
+        if function.into_iter().chain(declared).any(|function| function.attributes.get().noreturn) {
             self.terminate(Terminator::Unreachable);
         }
         self.pos = outer;
-        hidden.or((ty != ir::Type::Void).then_some(value))
+        hidden.or_else(|| self.expected_result(value, result, call.signature.result, span))
+    }
+
+    /// The result of a call, as the type that the caller's declaration promised.
+    fn expected_result(&mut self, value: Value, real: Type<'a>, expected: Type<'a>, span: Span) -> Option<Value> {
+        match (real.is_void(), expected.is_void()) {
+            (_, true) => None,
+            (true, false) => Some(self.func.constant(value_type(expected), 0)),
+            _ if real.is_compatible(expected) => Some(value),
+            _ => {
+                let build = Build { arena: self.program.session.arena };
+                self.modifying = Some((value, value));
+                self.evaluate(build.convert(build.node(ExprKind::Operand, real, span), expected))
+            }
+        }
     }
 
     /// The call in terms of the function's real parameters, if it was checked against another declaration: one without a
     /// prototype, one in another file, or one of a library function by hand.
-    fn adapt(&mut self, call: &'a Expr<'a>, function: &'a Global<'a>) -> Option<&'a Expr<'a>> {
-        let ExprKind::Call { callee, signature: declared, arguments } = call.kind else { return None };
+    fn adapt(&mut self, call: Call<'a>, function: &'a Global<'a>, span: Span) -> Option<Call<'a>> {
         let real = match function.definition.get() {
-            Some((Definition::Function(body), _)) => body.signature,
-            _ => function.ty.get().as_function().filter(|real| real.prototyped)?,
+            Some((Definition::Function(body), _)) => Signature { prototyped: true, ..*body.signature },
+            _ => *function.ty.get().as_function().filter(|real| real.prototyped)?,
         };
-        let wanted = real.parameters.len();
-        let passed = if real.variadic { arguments.len().max(wanted) } else { wanted };
-        let exact = |(argument, ty): (&&Expr<'a>, Type<'a>)| {
-            argument.ty.is_compatible_unqualified(ty) || ty.is_record() && converts(argument.ty, ty)
-        };
-        let same_kind = std::ptr::eq(declared, real)
-            || declared.variadic == real.variadic && declared.result.is_compatible(real.result);
-        if same_kind && arguments.len() == passed && arguments.iter().zip(real.parameter_types()).all(exact) {
-            return None;
-        }
         let (build, reports) = (Build { arena: self.program.session.arena }, &mut self.program.session.reports);
-        let result_fits = call.ty.is_void() && !real.result.is_record()
-            || real.result.is_void() && call.ty.is_scalar()
-            || converts(real.result, call.ty);
-        let count = || wrong_count(format_args!("`{}`", function.name), wanted, real.variadic, arguments.len());
-        if arguments.len() < wanted {
-            reports.error(call.span, count()).note(function.place(), "it is declared here");
+        let (wanted, given, expected) = (real.parameters.len(), call.arguments.len(), call.signature.result);
+        let count = || wrong_count(format_args!("`{}`", function.name), wanted, real.variadic, given);
+        let ignorable = |ty: Type| !ty.is_record();
+        let result_fits = converts(real.result, expected)
+            || (expected.is_void() || real.result.is_void()) && ignorable(expected) && ignorable(real.result);
+        if given < wanted {
+            reports.error(span, count()).note(function.place(), "it is declared here");
             return None;
         } else if !result_fits
-            || !arguments.iter().zip(real.parameter_types()).all(|(argument, ty)| converts(argument.ty, ty))
+            || !call.arguments.iter().zip(real.parameter_types()).all(|(argument, ty)| converts(argument.ty, ty))
         {
             let message = format_args!("this call does not fit `{}`, which is `{}`", function.name, function.ty.get());
-            reports.error(call.span, message).note(function.place(), "it is declared here");
+            reports.error(span, message).note(function.place(), "it is declared here");
             return None;
-        } else if arguments.len() > passed {
-            reports.warning(call.span, count()).note(function.place(), "it is declared here");
+        } else if given > wanted && !real.variadic {
+            reports.warning(span, count()).note(function.place(), "it is declared here");
         }
         let mut types = real.parameter_types();
-        let converted = arguments[..passed]
-            .iter()
-            .map(|it| build.convert(it, types.next().unwrap_or(it.ty.promoted_as_argument())));
-        let kind = ExprKind::Call {
-            callee,
-            signature: real,
-            arguments: build.arena.alloc_slice_copy(&converted.collect::<Vec<_>>()),
-        };
-        let adapted = build.node(kind, real.result, call.span);
-        Some(match real.result.is_void() && !call.ty.is_void() {
-            _ if real.result.is_record() => adapted,
-            true => build.after(&[&arguments[passed..], &[adapted]].concat(), build.integer(0, call.ty, call.span)),
-            false => build.after(&arguments[passed..], build.convert(adapted, call.ty)),
-        })
+        let converted =
+            call.arguments.iter().map(|it| build.convert(it, types.next().unwrap_or(it.ty.promoted_as_argument())));
+        let arguments = build.arena.alloc_slice_fill_iter(converted);
+        Some(Call { callee: call.callee, signature: build.arena.alloc(real), arguments })
     }
 }

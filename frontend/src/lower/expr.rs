@@ -3,6 +3,7 @@
 use nova_ir::{self as ir, Block, Condition, Op, Probability, Terminator, Value};
 
 use super::function::Lowering;
+use super::place::is_volatile;
 use crate::tree::{Expr, ExprKind, Operation, value_type};
 
 type Node<'a> = &'a Expr<'a>;
@@ -36,7 +37,7 @@ impl<'a> Lowering<'a, '_, '_> {
             ExprKind::Modify { place, operand, result, yields_old } => self.modify(place, operand, result, yields_old),
             ExprKind::OldValue => self.modifying?.0,
             ExprKind::Operand => self.modifying?.1,
-            ExprKind::Call { .. } => return self.call(expr, None),
+            ExprKind::Call(call) => return self.call(call, expr.span, None, |_| {}),
             ExprKind::Expect(operand, _) => self.value(operand),
             ExprKind::Syscall(operands) => self.syscall(operands),
             ExprKind::VarArgs => self.emit(Op::VarArgs, ir::Type::I32),
@@ -71,9 +72,22 @@ impl<'a> Lowering<'a, '_, '_> {
         self.address(place)
     }
 
-    /// The right side goes first, so that no address has to outlive a call in it.
+    /// The order is GCC's, which programs come to rely on: the right side first, except that if it is just a call, the
+    /// target is found between the arguments and the call itself.
     fn assign(&mut self, target: Node<'a>, source: Node<'a>) -> Value {
-        let (value, place) = (self.value(source), self.place(target));
+        let mut place = None;
+        let value = match source.kind {
+            ExprKind::Call(call) if target.ty.is_record() && is_private(target) => {
+                let place = self.place(target);
+                let address = self.address(place);
+                return self.call(call, source.span, Some(address), |_| {}).unwrap_or(address);
+            }
+            ExprKind::Call(call) if call.signature.result.as_integer() == source.ty.as_integer() => self
+                .call(call, source.span, None, |this| place = Some(this.place(target)))
+                .expect("the value is not `void`"),
+            _ => self.value(source),
+        };
+        let place = place.unwrap_or_else(|| self.place(target));
         self.store_from(place, target.ty, value, source)
     }
 
@@ -144,6 +158,11 @@ impl<'a> Lowering<'a, '_, '_> {
             None => self.terminate(Terminator::Branch { condition, edges: targets.map(Into::into), hint }),
         }
     }
+}
+
+/// Whether no callee can see the place, which can then be where one builds its result.
+fn is_private(place: &Expr) -> bool {
+    matches!(place.whole().kind, ExprKind::Local(local) if !local.address_taken.get() && !is_volatile(local.ty))
 }
 
 /// Whether branching on the 32-bit expression itself beats computing it and comparing with zero.

@@ -6,7 +6,7 @@ use nova_ir::{self as ir, Access, AliasTag, Extent, Op, ScalarClass, SlotData, V
 use super::function::{Lowering, STACK_ALIGNMENT};
 use super::ssa::Variable;
 use crate::tree::{Expr, ExprKind, Local, Operation, Part, value_type};
-use crate::types::{Bits, Kind, Type};
+use crate::types::{Bits, Kind, Qualifiers, Type};
 
 #[derive(Clone, Copy)]
 pub enum Place {
@@ -69,7 +69,7 @@ impl Place {
     }
 }
 
-fn is_volatile(ty: Type) -> bool {
+pub fn is_volatile(ty: Type) -> bool {
     ty.contains(|qualifiers| qualifiers.volatile)
 }
 
@@ -159,11 +159,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 Place::Memory(Memory { bits: part.bits, untyped: !local.ty.is_scalar(), ..object.plus(part.offset) });
             if volatile {
                 let value = self.value(part.value);
-                self.store(
-                    place,
-                    part.value.ty.qualified(crate::types::Qualifiers { volatile, ..Default::default() }),
-                    value,
-                );
+                self.store(place, part.value.ty.qualified(Qualifiers { volatile, ..Qualifiers::NONE }), value);
             } else {
                 self.initialize(place, part.value);
             }
@@ -172,9 +168,9 @@ impl<'a> Lowering<'a, '_, '_> {
 
     /// Stores into an object that nothing else can see yet, so that a call may build its result there.
     pub fn initialize(&mut self, place: Place, expr: &'a Expr<'a>) {
-        if let (ExprKind::Call { .. }, true) = (expr.kind, expr.ty.is_record()) {
+        if let (ExprKind::Call(call), true) = (expr.kind, expr.ty.is_record()) {
             let address = self.address(place);
-            self.call(expr, Some(address));
+            self.call(call, expr.span, Some(address), |_| {});
         } else {
             let value = self.value(expr);
             self.store_from(place, expr.ty, value, expr);

@@ -115,7 +115,8 @@ impl<'a> Preprocessor<'a, '_> {
                     return crate::refusals::NAMED_VARIADIC.report(reports, name.span.to(dots.span));
                 }
                 _ => {
-                    return reports.fail(parameter.first().unwrap_or(&tokens[close]).span, "expected a macro parameter");
+                    return reports
+                        .fail(parameter.first().unwrap_or(&tokens[close]).span, "expected a macro parameter");
                 }
             };
             if parameters.insert(name, parameters.len()).is_some() {

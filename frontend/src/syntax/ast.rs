@@ -32,6 +32,8 @@ pub struct Function<'a> {
 pub enum Declaration<'a> {
     Names(Specifiers<'a>, &'a [Declared<'a>]),
     Assertion(&'a Assertion<'a>),
+    /// A `;` among the members of a record.
+    Empty(Span),
 }
 
 pub struct Assertion<'a> {

@@ -61,7 +61,23 @@ pub(super) fn known_mistake(reports: &mut Reports, tokens: &[Token], stuck: &Stu
                 "look for a `;` straight after `if (...)`, or for several statements that need `{ }` around them";
             return reports.fail_with_help(token.span, "this `else` has no `if`", help);
         }
-        (_, Kind::CloseBrace, _) if braces.is_empty() => return reports.fail(token.span, "this `}` has no `{`"),
+        (Kind::Semicolon | Kind::CloseBrace, Kind::CloseBrace, _) if braces.is_empty() => {
+            return reports.fail(token.span, "this `}` has no `{`");
+        }
+        (_, Kind::CloseParen, _) if unclosed(&tokens[..stuck.at], Kind::OpenParen, Kind::CloseParen).is_empty() => {
+            return reports.fail(token.span, "this `)` has no `(`");
+        }
+        (Kind::Identifier, Kind::Number | Kind::String, _)
+            if wants_operator && !token.starts_line && undeclared(tokens[stuck.at - 1]) =>
+        {
+            let word = tokens[stuck.at - 1];
+            return reports.fail_with_guess(
+                word.span,
+                format_args!("`{}` is not declared", word.name),
+                word.text(),
+                ["return", "case"],
+            );
+        }
         (_, Kind::End, _) if !braces.is_empty() && stuck.expects("}") => {
             let open = tokens[braces[braces.len() - 1]].span;
             reports.error(token.span, "missing `}` at the end of the file").note(open, "this `{` is never closed");

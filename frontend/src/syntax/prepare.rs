@@ -80,8 +80,10 @@ fn stray(session: &mut Session, token: &Token) -> Result<(), Reported> {
                 Some((name, help)) => {
                     reports.fail_with_help(span, format_args!("{name} (U+{code:04X}) is not part of C"), help)
                 }
-                None => reports
-                    .fail(span, format_args!("the character `{}` (U+{code:04X}) is not part of C", c.escape_debug())),
+                None if c.is_control() => {
+                    reports.fail(span, format_args!("the control character U+{code:04X} is not part of C"))
+                }
+                None => reports.fail(span, format_args!("the character `{c}` (U+{code:04X}) is not part of C")),
             }
         }
     }

@@ -3,6 +3,8 @@
 //! A missing token is found by experiment: each candidate is put in, and the one that lets the parser get furthest wins.
 //! Failing that, the body of the function at fault is dropped.
 
+use std::cmp::Reverse;
+
 use bumpalo::Bump;
 
 use super::{Stuck, attempt, explain};
@@ -40,21 +42,31 @@ fn insert(tokens: &mut Vec<Token>, at: usize, kind: Kind) {
 
 /// Where a token is missing, and which.
 fn missing_token(tokens: &[Token], stuck: &Stuck) -> Option<(usize, Kind, &'static str)> {
-    // `struct S { ... } int x;` and `a = b *p = c;` go wrong a little after the line that lacks its `;`.
-    let line_start = (stuck.at.saturating_sub(2)..stuck.at).rfind(|&at| tokens[at].starts_line);
-    let here = CANDIDATES.into_iter().map(|(kind, text)| (stuck.at, kind, text));
-    let guesses = here.chain(line_start.map(|at| (at, Kind::Semicolon, ";"))).filter(|&(at, ..)| at > 0);
     let reach = |(at, kind, _)| {
         let mut mended = tokens.to_vec();
         insert(&mut mended, at, kind);
         attempt(&Bump::new(), &mended).map_or_else(|again| again.at - 1, |_| usize::MAX)
     };
+    let (before, token) = (tokens[..stuck.at].last()?, tokens[stuck.at]);
     // A `;` at the end of a line is by far the likeliest, however well another guess does.
-    let semicolon = (stuck.at, Kind::Semicolon, ";");
-    if stuck.at > 0 && tokens[stuck.at].starts_line && reach(semicolon) >= stuck.at + CONVINCING {
-        return Some(semicolon);
+    let semicolon = |at| (at, Kind::Semicolon, ";");
+    if token.starts_line && reach(semicolon(stuck.at)) > stuck.at + 1 {
+        return Some(semicolon(stuck.at));
     }
-    let (reached, best) = guesses.map(|guess| (reach(guess), guess)).min_by_key(|&(reached, _)| !reached)?;
+    let plausible = |&(_, kind, _): &(usize, Kind, &str)| match kind {
+        // In the middle of a line, `;` would mend too much: `return int;`, for one.
+        Kind::Semicolon => {
+            matches!(token.kind, Kind::CloseBrace | Kind::Return | Kind::If | Kind::Else | Kind::Break)
+                || matches!(before.kind, Kind::Number | Kind::CloseParen | Kind::CloseBrace | Kind::Step(_))
+        }
+        Kind::OpenParen => matches!(before.kind, Kind::If | Kind::While | Kind::For | Kind::Switch),
+        _ => true,
+    };
+    let here = CANDIDATES.into_iter().map(|(kind, text)| (stuck.at, kind, text)).filter(plausible);
+    // The parser may read a little of the next line before it misses the `;`, as after `struct S { ... }`.
+    let line_start = (stuck.at.saturating_sub(2).max(1)..stuck.at).rfind(|&at| tokens[at].starts_line);
+    let guesses = here.chain(line_start.map(semicolon));
+    let (reached, best) = guesses.map(|guess| (reach(guess), guess)).min_by_key(|&(reached, _)| Reverse(reached))?;
     (reached >= stuck.at + CONVINCING).then_some(best)
 }
 

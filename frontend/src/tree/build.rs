@@ -123,6 +123,11 @@ impl<'a> Build<'a> {
             (F32, F64) | (F64, F32) => step(UnaryOp::FConvert, to),
             (I32 | I64, F32 | F64) if from.promoted().is_signed() => step(UnaryOp::FromSigned, to),
             (I32 | I64, F32 | F64) => step(UnaryOp::FromUnsigned, to),
+            // Out of range the result is undefined, and for a constant GCC takes the nearest that there is.
+            (F32 | F64, I32 | I64) if let (Some(bits), Some(integer)) = (value.as_number(), to.as_integer()) => {
+                let (least, most) = integer.range().into_inner();
+                self.integer((eval::float(value_type(from), bits) as i128).clamp(least, most), to, value.span)
+            }
             (F32 | F64, I32 | I64) if to.promoted().is_signed() => {
                 self.convert(step(UnaryOp::ToSigned, to.promoted()), to)
             }

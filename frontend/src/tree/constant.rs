@@ -1,6 +1,7 @@
 //! The values that can initialise static storage: numbers, and addresses that the linker knows.
 
 use nova_ir::BinaryOp::{Add, Sub};
+use nova_ir::Condition::{Eq, Ne};
 
 use super::{Expr, ExprKind, Global, Operation, value_type};
 
@@ -25,6 +26,10 @@ impl<'a> Expr<'a> {
             ExprKind::Binary(operation, left, right) => {
                 let (a, b) = (left.constant()?, right.constant()?);
                 let base = match (a.base, operation, b.base) {
+                    // No object is at the null address.
+                    (Some(_), Operation::Compare(test @ (Eq | Ne)), None) if b.bits == 0 => {
+                        return Some(Constant { base: None, bits: (test == Ne).into() });
+                    }
                     (None, _, None) => None,
                     (base, Operation::Arithmetic(Add | Sub, _), None) | (None, Operation::Arithmetic(Add, _), base) => {
                         base

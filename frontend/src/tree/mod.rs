@@ -222,11 +222,7 @@ pub enum ExprKind<'a> {
     },
     OldValue,
     Operand,
-    Call {
-        callee: &'a Expr<'a>,
-        signature: &'a Signature<'a>,
-        arguments: &'a [&'a Expr<'a>],
-    },
+    Call(Call<'a>),
     /// The operand, and whether it is likely to be other than zero.
     Expect(&'a Expr<'a>, bool),
     Syscall(&'a [&'a Expr<'a>; 4]),
@@ -235,10 +231,23 @@ pub enum ExprKind<'a> {
     Unreachable,
 }
 
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub callee: &'a Expr<'a>,
+    /// What the arguments were checked against.
+    pub signature: &'a Signature<'a>,
+    pub arguments: &'a [&'a Expr<'a>],
+}
+
 impl<'a> Expr<'a> {
     pub fn is_place(&self) -> bool {
         use ExprKind::*;
         matches!(self.kind, Local(_) | Global(_) | Dereference(_) | Member(..) | Element(..) | CompoundLiteral(..))
+    }
+
+    /// Whether it may have its address taken. A member of a record that is only a value may not.
+    pub fn is_lvalue(&self) -> bool {
+        if let ExprKind::Member(base, ..) = self.kind { base.is_lvalue() } else { self.is_place() }
     }
 
     /// The whole object that a member or an element is part of.
