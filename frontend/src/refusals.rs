@@ -30,6 +30,7 @@ refusals! {
     THREADS         "threads"                         "a program has one thread, so use plain functions and `static` variables";
     WIDE            "wide characters and strings"     "drop the prefix; a plain string holds any script as UTF-8";
     SETJMP          "`setjmp` and `longjmp`"          "return an error code, or use `goto` within one function";
+    FILES           "opening files"                   "use `stdin` and `stdout`, and redirect them in the shell";
     ASSEMBLY        "inline assembly"                 "put the assembly in a file of its own, and link it with a `--library` build";
     TYPEOF          "`typeof`, a GNU extension"       "write the type out, or name it with `typedef`";
     EXTRA_TYPES     "GNU's extra arithmetic types"    "use `long long` or `double`";
@@ -40,7 +41,7 @@ refusals! {
     SHORT_CONDITION "`?:` without a middle operand, a GNU extension" "write `a ? a : b`";
     RANGES          "ranges with `...`, a GNU extension" "list each value, or use `if` or a loop";
     COMPUTED_GOTO   "computed `goto`, a GNU extension" "use `switch`, or an array of function pointers";
-    NESTED_FUNCTION "nested functions, a GNU extension" "define it outside, and check that the function above has its closing `}`";
+    NESTED_FUNCTION "nested functions, a GNU extension" "define it outside, and pass it the variables that it needs";
     NAMED_VARIADIC  "named variadic macro parameters, a GNU extension" "write `...`, and `__VA_ARGS__` in the body";
     VARIABLE_MEMBER "members of variable size, a GNU extension" "use a pointer, or a flexible array member";
     UNDERALIGNED    "types with less than their natural alignment" "copy unaligned data with `memcpy`";
@@ -66,6 +67,7 @@ pub fn keyword(text: &str) -> Option<Refusal> {
 pub fn undeclared(text: &str) -> Option<Refusal> {
     Some(match text {
         "setjmp" | "longjmp" | "jmp_buf" => SETJMP,
+        "fopen" | "freopen" | "fclose" | "tmpfile" => FILES,
         "alloca" | "__builtin_alloca" => ALLOCA,
         _ if text.starts_with("__builtin_") => BUILTIN,
         _ => return None,

@@ -68,17 +68,12 @@ pub enum Kind {
     #[token("++", |_| BinaryOp::Add)] #[token("--", |_| BinaryOp::Sub)]
     Step(BinaryOp),
 
-    #[token("/", |_| BinaryOp::Div)] #[token("%", |_| BinaryOp::Rem)]
-    Division(BinaryOp),
+    #[token("*", |_| BinaryOp::Mul)] #[token("/", |_| BinaryOp::Div)] #[token("%", |_| BinaryOp::Rem)]
+    #[token("+", |_| BinaryOp::Add)] #[token("-", |_| BinaryOp::Sub)]
     #[token("<<", |_| BinaryOp::Shl)] #[token(">>", |_| BinaryOp::Shr)]
-    Shift(BinaryOp),
     #[token("<", |_| BinaryOp::Lt)] #[token("<=", |_| BinaryOp::Le)]
     #[token(">", |_| BinaryOp::Gt)] #[token(">=", |_| BinaryOp::Ge)]
-    Relation(BinaryOp),
     #[token("==", |_| BinaryOp::Eq)] #[token("!=", |_| BinaryOp::Ne)]
-    Equality(BinaryOp),
-
-    #[token("*", |_| BinaryOp::Mul)] #[token("+", |_| BinaryOp::Add)] #[token("-", |_| BinaryOp::Sub)]
     #[token("&", |_| BinaryOp::BitAnd)] #[token("^", |_| BinaryOp::BitXor)] #[token("|", |_| BinaryOp::BitOr)]
     #[token("&&", |_| BinaryOp::And)] #[token("||", |_| BinaryOp::Or)]
     Operator(BinaryOp),

@@ -2,13 +2,13 @@
 
 use super::{Binding, Checked, Checker, Node};
 use crate::diagnostic::Reported;
+use crate::limits;
 use crate::literal::{self, Number};
 use crate::name::Name;
 use crate::source::Span;
-use crate::syntax::ast::{self, BinaryOp, Designator, ExprKind as Syntax, Initializer, Item, Measure, TypeName, Word};
+use crate::syntax::ast::{self, BinaryOp, Designator, ExprKind as Syntax, Initializer, Measure, TypeName, Word};
 use crate::tree::{Definition, ExprKind, Global, Linkage, Local};
 use crate::types::{Length, Record, Type};
-use crate::{limits, refusals, standard};
 
 impl<'a> Checker<'a, '_> {
     /// An expression as it stands: a place stays a place.
@@ -99,53 +99,16 @@ impl<'a> Checker<'a, '_> {
             {
                 self.string(function.name.text().as_bytes(), span)
             }
-            (None, _) => self.undeclared(name, span).inspect_err(|_| self.scopes.bind(name, Binding::Poisoned)),
+            (None, _) => {
+                let global = self.undeclared(name, span).inspect_err(|_| self.scopes.bind(name, Binding::Poisoned))?;
+                Ok(self.global(global, span))
+            }
         }
     }
 
     pub(super) fn global(&self, global: &'a Global<'a>, span: Span) -> Node<'a> {
         global.first_use.update(|first| first.or(Some(span)));
         self.build.node(ExprKind::Global(global), global.ty.get(), span)
-    }
-
-    /// A library function whose header is missing, or else an error.
-    fn undeclared(&mut self, name: Name<'a>, span: Span) -> Checked<Node<'a>> {
-        let message = format_args!("`{name}` is not declared");
-        let items = if self.session.reports.is_full() { &[] } else { self.items };
-        let later = items.iter().find_map(|item| match item {
-            Item::Function(function) => function.declarator.name().filter(|word| word.name == name),
-            Item::Declaration(_) => None,
-        });
-        if let Some(later) = later {
-            let help = "move the function above its first use, or declare it there with a prototype";
-            self.session
-                .reports
-                .error(span, format_args!("{message} yet"))
-                .help(help)
-                .note(later.span, "it is defined here");
-            return Err(Reported);
-        }
-        if let Some((global, header)) = super::library_declaration(self.session, name) {
-            if global.first_use.get().is_none() {
-                self.warn(span, format_args!("`{name}` is used without its header")).help(standard::include(header));
-                self.unit.declarations.push(global);
-            }
-            return Ok(self.global(global, span));
-        }
-        if let Some(refusal) = refusals::undeclared(name.text()) {
-            return refusal.report(&mut self.session.reports, span);
-        }
-        match (standard::advice(name.text()), self.tags.get(name)) {
-            (Some(advice), _) => self.fail_with_help(span, message, advice),
-            (None, Some(_)) => {
-                self.fail_with_help(span, message, "it is a tag, so write `struct`, `union` or `enum` before it")
-            }
-            (None, None) => {
-                let names =
-                    self.scopes.names().filter(|&name| !matches!(self.scopes.get(name), Some(Binding::Poisoned)));
-                self.session.reports.fail_with_guess(span, message, name.text(), names.map(Name::text))
-            }
-        }
     }
 
     pub(super) fn string_bytes(&mut self, words: &[Word]) -> Checked<Vec<u8>> {
@@ -270,6 +233,7 @@ impl<'a> Checker<'a, '_> {
         };
         match record.position(name) {
             Some(index) => Ok((record, index)),
+            None if record.is_faulty.get() => Err(Reported),
             None if !ty.is_complete() => {
                 self.fail(span, format_args!("`{record}` is not defined here, so its members are unknown"))
             }

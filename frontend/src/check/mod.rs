@@ -18,6 +18,7 @@ mod operator;
 mod specifier;
 mod statement;
 mod tag;
+mod undeclared;
 
 use rustc_hash::FxHashMap;
 
@@ -46,6 +47,7 @@ pub fn check<'a>(session: &mut Session<'a>, file: FileId) -> Checked<Unit<'a>> {
         items: &items,
         scopes: Scopes::default(),
         tags: Scopes::default(),
+        used_early: NameMap::default(),
         linked: NameMap::default(),
         strings: FxHashMap::default(),
         unit: Unit::default(),
@@ -105,6 +107,8 @@ struct Checker<'a, 's> {
     items: &'s [Item<'a>],
     scopes: Scopes<'a, Binding<'a>>,
     tags: Scopes<'a, Tag<'a>>,
+    /// The functions that are used above their first declaration.
+    used_early: NameMap<&'a Global<'a>>,
     /// The names with linkage, whether or not they are in scope.
     linked: NameMap<&'a Global<'a>>,
     strings: FxHashMap<&'a [u8], &'a Global<'a>>,

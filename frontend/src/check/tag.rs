@@ -105,7 +105,8 @@ impl<'a> Checker<'a, '_> {
         if layout.size() > limits::OBJECT_SIZE.most as u64 {
             return self.fail(span, limits::OBJECT_SIZE);
         }
-        if layout.size() == 0 && layout.fields.is_empty() && errors == self.session.reports.error_count() {
+        record.is_faulty.set(self.session.reports.error_count() > errors);
+        if layout.size() == 0 && layout.fields.is_empty() && !record.is_faulty.get() {
             self.warn(span, format_args!("`{record}` has no members, which standard C does not allow; its size is 0"));
         }
         layout.finish(self.build.arena);

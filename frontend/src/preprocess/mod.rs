@@ -42,7 +42,9 @@ pub fn preprocess<'a>(session: &mut Session<'a>, files: &[FileId]) -> Result<Vec
         preprocessor.enter(file);
     }
     let mut output = Vec::with_capacity(preprocessor.files[0].tokens.len() + 1024);
-    while output.push_mut(preprocessor.next_expanded()?).kind != Kind::End {}
+    while output.push_mut(preprocessor.next_expanded()?).kind != Kind::End {
+        preprocessor.copy_plain_tokens(&mut output);
+    }
     if session.reports.error_count() > errors { Err(Reported) } else { Ok(output) }
 }
 
@@ -79,6 +81,17 @@ impl<'a> Preprocessor<'a, '_> {
 
     fn file(&mut self) -> &mut OpenFile<'a> {
         self.files.last_mut().expect("the main file stays open")
+    }
+
+    /// Copies the file's next tokens to `output`, up to one that needs attention. Most do not.
+    fn copy_plain_tokens(&mut self, output: &mut Vec<Token<'a>>) {
+        if let (Some(file), true) = (self.files.last_mut(), self.pending.is_empty()) {
+            let is_plain =
+                |token: &&Token| !matches!(token.kind, Kind::Hash | Kind::End) && self.macros.get(token.name).is_none();
+            let run = file.next..file.next + file.tokens[file.next..].iter().take_while(is_plain).count();
+            file.next = run.end;
+            output.extend_from_slice(&file.tokens[run]);
+        }
     }
 
     /// The next token, with no macro expanded.

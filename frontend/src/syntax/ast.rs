@@ -308,6 +308,22 @@ impl BinaryOp {
             [self as usize]
     }
 
+    /// How tightly it binds.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Mul | Self::Div | Self::Rem => 10,
+            Self::Add | Self::Sub => 9,
+            Self::Shl | Self::Shr => 8,
+            Self::Lt | Self::Le | Self::Gt | Self::Ge => 7,
+            Self::Eq | Self::Ne => 6,
+            Self::BitAnd => 5,
+            Self::BitXor => 4,
+            Self::BitOr => 3,
+            Self::And => 2,
+            Self::Or => 1,
+        }
+    }
+
     pub fn is_shift(self) -> bool {
         matches!(self, Self::Shl | Self::Shr)
     }

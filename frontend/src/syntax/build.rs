@@ -7,10 +7,12 @@ use bumpalo::Bump;
 use super::ast::*;
 use crate::name::{Name, Scopes};
 use crate::source::Span;
-use crate::token::{Kind, Token};
+pub use crate::token::Kind;
+use crate::token::Token;
 
-pub struct Builder<'a> {
+pub struct Builder<'a, 't> {
     arena: &'a Bump,
+    tokens: &'t [Token<'a>],
     /// Whether each name is a type.
     scopes: RefCell<Scopes<'a, bool>>,
 }
@@ -37,30 +39,79 @@ pub fn pushed<T>(mut list: Vec<T>, item: T) -> Vec<T> {
     list
 }
 
-impl From<Token<'_>> for Specifier<'_> {
-    fn from(token: Token) -> Self {
-        let kind = match token.kind {
+/// A token as the parser sees it, small enough to move about cheaply.
+#[derive(Clone, Copy, Debug)]
+pub struct Terminal {
+    pub kind: Kind,
+    pub index: u32,
+}
+
+impl Terminal {
+    fn operator(self) -> Option<BinaryOp> {
+        if let Kind::Operator(op) | Kind::Modify(op) | Kind::Step(op) = self.kind { Some(op) } else { None }
+    }
+}
+
+/// Operands with binary operators between them, grouped as far as is known yet.
+#[derive(Clone, Copy)]
+pub struct Chain<'a> {
+    /// What is left of the last operator that is still open, and that operator. Each binds tighter than the one before.
+    open: Option<&'a (Chain<'a>, Terminal)>,
+    last: &'a Expr<'a>,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(first: &'a Expr<'a>) -> Self {
+        Self { open: None, last: first }
+    }
+}
+
+/// What can mark an end of an expression.
+pub trait Located {
+    fn span(self, tokens: &[Token]) -> Span;
+}
+
+impl Located for u32 {
+    fn span(self, tokens: &[Token]) -> Span {
+        tokens[self as usize].span
+    }
+}
+
+impl Located for Span {
+    fn span(self, _: &[Token]) -> Span {
+        self
+    }
+}
+
+impl Located for &Expr<'_> {
+    fn span(self, _: &[Token]) -> Span {
+        self.span
+    }
+}
+
+impl<'a, 't> Builder<'a, 't> {
+    pub fn new(arena: &'a Bump, tokens: &'t [Token<'a>]) -> Self {
+        Self { arena, tokens, scopes: RefCell::default() }
+    }
+
+    pub fn span(&self, first: impl Located, last: impl Located) -> Span {
+        first.span(self.tokens).to(last.span(self.tokens))
+    }
+
+    pub fn word(&self, terminal: Terminal) -> Word<'a> {
+        let Token { name, span, .. } = self.tokens[terminal.index as usize];
+        Word { name, span }
+    }
+
+    pub fn specifier(&self, terminal: Terminal) -> Specifier<'a> {
+        let kind = match terminal.kind {
             Kind::Basic(basic) => SpecifierKind::Basic(basic),
             Kind::Storage(storage) => SpecifierKind::Storage(storage),
             Kind::Qualifier(qualifier) => SpecifierKind::Qualifier(qualifier),
             Kind::Flag(flag) => SpecifierKind::Flag(flag),
             kind => unreachable!("{kind:?} is not a specifier"),
         };
-        Specifier { kind, span: token.span }
-    }
-}
-
-fn operator(token: Token) -> Option<BinaryOp> {
-    use Kind::{Division, Equality, Modify, Operator, Relation, Shift, Step};
-    match token.kind {
-        Division(op) | Equality(op) | Modify(op) | Operator(op) | Relation(op) | Shift(op) | Step(op) => Some(op),
-        _ => None,
-    }
-}
-
-impl<'a> Builder<'a> {
-    pub fn new(arena: &'a Bump) -> Self {
-        Self { arena, scopes: RefCell::default() }
+        Specifier { kind, span: self.word(terminal).span }
     }
 
     pub fn into_scopes(self) -> Scopes<'a, bool> {
@@ -156,7 +207,7 @@ impl<'a> Builder<'a> {
 
     pub fn record(
         &self,
-        keyword: Token,
+        keyword: Terminal,
         attributes: Specifiers<'a>,
         tag: Option<Word<'a>>,
         members: Option<&'a [Declaration<'a>]>,
@@ -165,27 +216,46 @@ impl<'a> Builder<'a> {
         SpecifierKind::Record(self.alloc(Record { kind, attributes, tag, members }))
     }
 
-    pub fn expr(&self, first: Span, kind: ExprKind<'a>, last: Span) -> &'a Expr<'a> {
-        self.alloc(Expr { kind, span: first.to(last) })
+    pub fn expr(&self, first: impl Located, kind: ExprKind<'a>, last: impl Located) -> &'a Expr<'a> {
+        self.alloc(Expr { kind, span: self.span(first, last) })
     }
 
-    pub fn unspecified_length(&self, star: Token) -> &'a Expr<'a> {
-        self.expr(star.span, ExprKind::UnspecifiedLength, star.span)
+    /// An expression of one token.
+    pub fn leaf(&self, terminal: Terminal, kind: impl FnOnce(Name<'a>) -> ExprKind<'a>) -> &'a Expr<'a> {
+        let Word { name, span } = self.word(terminal);
+        self.alloc(Expr { kind: kind(name), span })
     }
 
     /// A binary operation or an assignment.
-    pub fn operation(&self, left: &'a Expr<'a>, token: Token, right: &'a Expr<'a>) -> &'a Expr<'a> {
-        let kind = match (token.kind, operator(token)) {
-            (Kind::Modify(_), op) | (_, op @ None) => {
-                ExprKind::Assign { op, at: token.span, target: left, value: right }
-            }
-            (_, Some(op)) => ExprKind::Binary { op, at: token.span, left, right },
+    pub fn operation(&self, left: &'a Expr<'a>, terminal: Terminal, right: &'a Expr<'a>) -> &'a Expr<'a> {
+        let at = self.word(terminal).span;
+        let kind = match terminal.kind {
+            Kind::Operator(op) => ExprKind::Binary { op, at, left, right },
+            _ => ExprKind::Assign { op: terminal.operator(), at, target: left, value: right },
         };
-        self.expr(left.span, kind, right.span)
+        self.expr(left, kind, right)
     }
 
-    pub fn step(&self, token: Token, target: &'a Expr<'a>, postfix: bool) -> &'a Expr<'a> {
-        let op = operator(token).expect("`++` and `--` carry their operator");
-        self.expr(token.span, ExprKind::Step { op, postfix, target }, target.span)
+    /// Applies the open operators that bind at least as tightly as `next`: all of them, if none comes next.
+    fn group(&self, mut chain: Chain<'a>, next: Option<BinaryOp>) -> Chain<'a> {
+        while let Some(&(left, operator)) = chain.open
+            && operator.operator().map(BinaryOp::precedence) >= next.map(BinaryOp::precedence)
+        {
+            chain = Chain { open: left.open, last: self.operation(left.last, operator, chain.last) };
+        }
+        chain
+    }
+
+    pub fn extend_chain(&self, chain: Chain<'a>, operator: Terminal, last: &'a Expr<'a>) -> Chain<'a> {
+        Chain { open: Some(self.alloc((self.group(chain, operator.operator()), operator))), last }
+    }
+
+    pub fn end_chain(&self, chain: Chain<'a>) -> &'a Expr<'a> {
+        self.group(chain, None).last
+    }
+
+    pub fn step(&self, terminal: Terminal, target: &'a Expr<'a>, postfix: bool) -> &'a Expr<'a> {
+        let op = terminal.operator().expect("`++` and `--` carry their operator");
+        self.expr(terminal.index, ExprKind::Step { op, postfix, target }, target)
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn known_mistake(reports: &mut Reports, tokens: &[Token], stuck: &Stu
         |offset| stuck.at.checked_add_signed(offset).and_then(|at| tokens.get(at)).map_or(Kind::End, |it| it.kind);
     let braces = unclosed(&tokens[..stuck.at], Kind::OpenBrace, Kind::CloseBrace);
     let wants_type = stuck.expects("TYPE") && !stuck.expects("VALUE");
-    let (wants_operand, wants_operator) = (stuck.expects("NUMBER"), stuck.expects("||"));
+    let (wants_operand, wants_operator) = (stuck.expects("NUMBER"), stuck.expects("OPERATOR"));
     let undeclared = |token: Token| token.kind == Kind::Identifier && stuck.scopes.get(token.name).is_none();
     let refusal = match (kind(-1), token.kind, kind(1)) {
         (_, Kind::Identifier, Kind::Identifier | Kind::Operator(BinaryOp::Mul) | Kind::Qualifier(_)) if wants_type => {
@@ -54,6 +54,12 @@ pub(super) fn known_mistake(reports: &mut Reports, tokens: &[Token], stuck: &Stu
             refusals::COMPUTED_GOTO
         }
         (Kind::CloseParen, Kind::OpenBrace, _) if !braces.is_empty() && stuck.expects("=") && !wants_operator => {
+            if closing(tokens, braces[0], Kind::CloseBrace).is_none() {
+                reports
+                    .error(token.span, "missing `}` before this function")
+                    .note(tokens[braces[0]].span, "this `{` is never closed");
+                return Err(Reported);
+            }
             refusals::NESTED_FUNCTION
         }
         (_, Kind::Else, _) if stuck.expects("if") => {

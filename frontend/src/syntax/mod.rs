@@ -15,7 +15,7 @@ use bumpalo::Bump;
 use lalrpop_util::{ParseError, lalrpop_mod};
 
 use self::ast::{Expr, Item, Start};
-use self::build::Builder;
+use self::build::{Builder, Terminal};
 use crate::diagnostic::Reported;
 use crate::limits;
 use crate::name::Scopes;
@@ -25,13 +25,14 @@ use crate::token::{Kind, Token};
 lalrpop_mod!(grammar, "/syntax/grammar.rs");
 
 /// Parses a translation unit, whose last token is [`Kind::End`].
-pub fn parse<'a>(session: &mut Session<'a>, tokens: Vec<Token<'a>>) -> Result<Vec<Item<'a>>, Reported> {
-    let mut tokens = prepare::prepare(session, tokens)?;
+pub fn parse<'a>(session: &mut Session<'a>, mut tokens: Vec<Token<'a>>) -> Result<Vec<Item<'a>>, Reported> {
+    prepare::prepare(session, &mut tokens)?;
+    let mut is_trusted = true;
     for _ in 0..limits::SYNTAX_ERRORS {
         match attempt(session.arena, &tokens) {
-            Ok(Start::Unit(items)) => return Ok(items),
+            Ok(Start::Unit(items)) => return if is_trusted { Ok(items) } else { Err(Reported) },
             Ok(Start::Condition(_)) => unreachable!("only `parse_condition` makes the token that starts a condition"),
-            Err(stuck) => recover::recover(&mut session.reports, &mut tokens, &stuck)?,
+            Err(stuck) => is_trusted &= recover::recover(&mut session.reports, &mut tokens, &stuck)?,
         }
     }
     Err(Reported)
@@ -62,24 +63,25 @@ impl Stuck<'_> {
 }
 
 fn attempt<'a>(arena: &'a Bump, tokens: &[Token<'a>]) -> Result<Start<'a>, Stuck<'a>> {
-    let builder = Builder::new(arena);
+    let builder = Builder::new(arena, tokens);
     let (at, mut next, mut name) = (Cell::new(0), 0, None);
     let feed = std::iter::from_fn(|| {
-        if let Some(token @ Token { name, .. }) = name.take() {
-            return Some(Token { kind: if builder.is_type(name) { Kind::IsType } else { Kind::IsValue }, ..token });
+        if let Some(name) = name.take() {
+            return Some(if builder.is_type(name) { Kind::IsType } else { Kind::IsValue });
         }
         at.set(next);
-        let token = *tokens.get(next).filter(|token| token.kind != Kind::End)?;
+        let token = tokens.get(next as usize).filter(|token| token.kind != Kind::End)?;
         next += 1;
-        name = (token.kind == Kind::Identifier).then_some(token);
-        Some(token)
+        name = (token.kind == Kind::Identifier).then_some(token.name);
+        Some(token.kind)
     });
-    let result = grammar::StartParser::new().parse(&builder, feed.map(|token| (token.span, token, token.span)));
+    let terminals = feed.map(|kind| (at.get(), Terminal { kind, index: at.get() }, at.get()));
+    let result = grammar::StartParser::new().parse(&builder, terminals);
     result.map_err(|error| {
         let expected = match error {
             ParseError::UnrecognizedToken { expected, .. } | ParseError::UnrecognizedEof { expected, .. } => expected,
             _ => Vec::new(),
         };
-        Stuck { at: at.get(), expected, scopes: Box::new(builder.into_scopes()) }
+        Stuck { at: at.get() as usize, expected, scopes: Box::new(builder.into_scopes()) }
     })
 }

@@ -8,18 +8,22 @@ use crate::source::Span;
 use crate::syntax::ast::Flag;
 use crate::token::{Kind, Token};
 
-pub fn prepare<'a>(session: &mut Session<'a>, tokens: Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Reported> {
-    let (mut output, mut outcome) = (Vec::with_capacity(tokens.len()), Ok(()));
+pub fn prepare<'a>(session: &mut Session<'a>, tokens: &mut Vec<Token<'a>>) -> Result<(), Reported> {
+    let (mut read, mut kept, mut outcome) = (0, 0, Ok(()));
     // One bad character often comes with more, as curly quotes do, so each line is reported once.
     let mut faulty_line = None;
-    let mut rest = &tokens[..];
-    while let [token, after @ ..] = rest {
-        rest = after;
+    while let Some(token) = &tokens.get(read).copied() {
+        read += 1;
         let kind = token.name.keyword().unwrap_or(token.kind);
         let checked = match kind {
             Kind::Extension => continue,
             Kind::Attribute => {
-                rest = attributes(&mut session.reports, *token, rest, &mut output)?;
+                let mut honoured = Vec::new();
+                read = tokens.len() - attributes(&mut session.reports, *token, &tokens[read..], &mut honoured)?.len();
+                // A long list of bare `aligned` grows, and then needs more room than it took.
+                let room = kept..read.min(kept + honoured.len());
+                (read, kept) = (read + honoured.len() - room.len(), kept + honoured.len());
+                tokens.splice(room, honoured);
                 continue;
             }
             Kind::Refused => {
@@ -33,9 +37,11 @@ pub fn prepare<'a>(session: &mut Session<'a>, tokens: Vec<Token<'a>>) -> Result<
             _ => Ok(()),
         };
         outcome = outcome.and(checked);
-        output.push(Token { kind, ..*token });
+        tokens[kept] = Token { kind, ..*token };
+        kept += 1;
     }
-    outcome.map(|()| output)
+    tokens.truncate(kept);
+    outcome
 }
 
 /// The encoding that `token` holds invalid bytes in, if it does.

@@ -24,16 +24,17 @@ const CANDIDATES: [(Kind, &str); 7] = [
 /// How many more tokens the parser must take for a guess to be believed.
 const CONVINCING: usize = 3;
 
-pub(super) fn recover(reports: &mut Reports, tokens: &mut Vec<Token>, stuck: &Stuck) -> Result<(), Reported> {
+/// Tells whether the mending is so surely right that types can be checked afterwards.
+pub(super) fn recover(reports: &mut Reports, tokens: &mut Vec<Token>, stuck: &Stuck) -> Result<bool, Reported> {
     if explain::known_mistake(reports, tokens, stuck).is_ok() {
         if let Some((at, kind, text)) = missing_token(tokens, stuck) {
             explain::missing(reports, tokens, at, text);
             insert(tokens, at, kind);
-            return Ok(());
+            return Ok(kind == Kind::Semicolon);
         }
         explain::unexpected(reports, tokens, stuck);
     }
-    drop_function_body(tokens, stuck.at).ok_or(Reported)
+    drop_function_body(tokens, stuck.at).map(|()| true).ok_or(Reported)
 }
 
 fn insert(tokens: &mut Vec<Token>, at: usize, kind: Kind) {

@@ -16,6 +16,8 @@ pub struct Record<'a> {
     pub typedef_name: Cell<Option<Name<'a>>>,
     /// Where its body starts, once that has been reached.
     pub defined: Cell<Option<Span>>,
+    /// Whether an error may have cost it a member.
+    pub is_faulty: Cell<bool>,
     layout: OnceCell<Layout<'a>>,
 }
 
@@ -55,7 +57,14 @@ impl Bits {
 
 impl<'a> Record<'a> {
     pub fn new(kind: RecordKind, tag: Option<Name<'a>>) -> Self {
-        Self { kind, tag, typedef_name: Cell::new(None), defined: Cell::new(None), layout: OnceCell::new() }
+        Self {
+            kind,
+            tag,
+            typedef_name: Cell::new(None),
+            defined: Cell::new(None),
+            is_faulty: Cell::new(false),
+            layout: OnceCell::new(),
+        }
     }
 
     pub fn layout(&self) -> Option<&Layout<'a>> {
