@@ -66,6 +66,8 @@ pub struct Output {
     /// The program, unless there was an error. What it takes from the library is a public symbol with no definition.
     pub module: Option<Module>,
     pub diagnostics: Vec<Diagnostic>,
+    /// The source files and headers that were read from disk.
+    pub files_read: Vec<PathBuf>,
 }
 
 /// Compiles and links `inputs`.
@@ -76,7 +78,11 @@ pub fn compile(inputs: &[Input], options: &Options, library: &dyn Library) -> Ou
     let units: Vec<_> = files.iter().filter_map(|&file| check::check(&mut session, file).ok()).collect();
     let is_sound = |session: &Session| session.reports.error_count() == 0;
     let module = files.first().filter(|_| is_sound(&session)).map(|&first| lower::lower(&mut session, &units, first));
-    Output { module: module.filter(|_| is_sound(&session)), diagnostics: session.reports.finish(&session.sources) }
+    Output {
+        module: module.filter(|_| is_sound(&session)),
+        diagnostics: session.reports.finish(&session.sources),
+        files_read: session.sources.paths().collect(),
+    }
 }
 
 fn open<'a>(session: &mut Session<'a>, input: &'a Input) -> Option<FileId> {

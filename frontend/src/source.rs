@@ -119,6 +119,12 @@ impl<'a> Sources<'a> {
         FileId(self.files.len() - 1)
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files
+            .iter()
+            .filter_map(|file| if let Origin::Disk(path) = &file.origin { Some(path.clone()) } else { None })
+    }
+
     pub fn id_at(&self, position: u32) -> FileId {
         FileId(self.files.partition_point(|file| file.start <= position).saturating_sub(1))
     }

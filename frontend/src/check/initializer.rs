@@ -123,7 +123,9 @@ impl<'a> Checker<'a, '_> {
         const FEW: usize = 16;
         let (ty, parts) = self.initializer(ty, initializer)?;
         let size = parts.iter().map(|part| part.offset + part.value.ty.size().unwrap_or(0)).max().unwrap_or(0);
-        if parts.len() <= FEW
+        // Several narrow values in each word are cheaper to copy too.
+        let is_worth_copying = parts.len() > FEW || ty.is_array() && parts.len() > size as usize / 4 + 3;
+        if !is_worth_copying
             || size as usize > parts.len() * FEW
             || !parts.iter().all(|part| is_constant(part.value, part.bits))
         {
@@ -131,8 +133,9 @@ impl<'a> Checker<'a, '_> {
         }
         // A long table of constants is copied from a static image.
         let (span, read_only) = (initializer.span(), Qualifiers { constant: true, ..Qualifiers::NONE });
-        let length = Length::Fixed(size.next_multiple_of(ty.alignment()).min(ty.size().unwrap_or(0)));
-        let image_type = self.array_of(Type::CHAR.qualified(read_only), length, span)?.aligned_to(ty.alignment());
+        let length = Length::Fixed(size.next_multiple_of(ty.variable_alignment()).min(ty.size().unwrap_or(0)));
+        let image_type =
+            self.array_of(Type::CHAR.qualified(read_only), length, span)?.aligned_to(ty.variable_alignment());
         let image = self.anonymous("initial", image_type, Definition::Data(parts), span);
         let value = self.build.node(ExprKind::Load(self.global(image, span)), image_type, span);
         Ok((ty, self.build.arena.alloc([Part { offset: 0, bits: None, value }])))

@@ -11,12 +11,12 @@ const SMALL_GAP: u32 = 32;
 impl<'a> Program<'a, '_> {
     pub(super) fn data(&mut self, global: &'a Global<'a>, definition: Definition<'a>) -> Data {
         let ty = global.ty.get();
-        let align = ty.alignment().max(global.attributes.get().alignment);
+        let align = ty.variable_alignment().max(global.attributes.get().alignment);
         let mut data =
             Data { size: ty.size().unwrap_or(0), align, constant: global.is_read_only(), contents: Vec::new() };
         match definition {
             Definition::String(bytes) => {
-                data.constant = true;
+                (data.align, data.constant) = (1, true);
                 data.contents.push((0, Datum::Bytes([bytes, &[0]].concat())));
             }
             Definition::Data(parts) => parts.iter().for_each(|part| self.write(&mut data.contents, part)),

@@ -91,7 +91,7 @@ impl<'a> Lowering<'a, '_, '_> {
             // The variable holds the address of the array.
             Place::Variable(self.variables.add(ir::Type::I32, name))
         } else {
-            Place::at(self.slot(local.size.get(), local.alignment, name))
+            Place::at(self.slot(local.size.get(), local.slot_alignment(), name))
         };
         self.locals.insert(local, place);
         place
@@ -143,7 +143,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let extend = |end, part: &Part| {
             if part.offset == end && part.bits.is_none() { end + part.value.ty.size().unwrap_or(0) } else { end }
         };
-        let align = local.alignment.min(STACK_ALIGNMENT);
+        let align = local.slot_alignment().min(STACK_ALIGNMENT);
         let covered = parts.iter().fold(0, extend);
         let zeroed = if covered < local.size.get() { covered / align * align } else { covered };
         let volatile = is_volatile(local.ty);

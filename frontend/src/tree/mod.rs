@@ -55,6 +55,10 @@ impl<'a> Local<'a> {
             known_value: Cell::new(None),
         }
     }
+
+    pub fn slot_alignment(&self) -> u32 {
+        self.alignment.max(self.ty.variable_alignment())
+    }
 }
 
 /// A function, or an object with static storage. Each declaration adds to what is known.

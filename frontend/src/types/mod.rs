@@ -285,6 +285,12 @@ impl<'a> Type<'a> {
         natural.max(self.aligned.into())
     }
 
+    /// The alignment of a whole variable. GCC puts every aggregate on a word, and programs that carve up a `char` array
+    /// rely on it.
+    pub fn variable_alignment(self) -> u32 {
+        self.alignment().max(if self.is_scalar() { 1 } else { 4 })
+    }
+
     /// Whether it, or anything stored in it, has the qualifiers that `test` looks for.
     pub fn contains(self, test: fn(Qualifiers) -> bool) -> bool {
         test(self.deep_qualifiers())
