@@ -41,6 +41,8 @@ pub fn predefined(session: &mut Session) -> FileId {
         Endian::Little => "#define __MIPSEL__ 1\n#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__\n",
         Endian::Big => "#define __MIPSEB__ 1\n#define __BYTE_ORDER__ __ORDER_BIG_ENDIAN__\n",
     });
+    let is_spim = session.options.target == "spim";
+    text.push_str(if is_spim { "#define __NOVA_SPIM__ 1\n" } else { "#define __linux__ 1\n" });
     for definition in &session.options.definitions {
         let definition = definition.replace(['\n', '\r'], " ");
         let (name, value) = definition.split_once('=').unwrap_or((&definition, "1"));
