@@ -38,4 +38,4 @@ int rand(void);
 void srand(unsigned seed);
 
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
-void *bsearch(const void *key, const void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+void *bsearch(const void *key, const void *items, size_t count, size_t size, int (*)(const void *, const void *));

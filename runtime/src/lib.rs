@@ -8,6 +8,8 @@ mod headers;
 mod start;
 
 use nova_ir::{Linkage, Module, Symbol, text};
+use nova_mips::Target;
+use nova_mips::code::DATA_END;
 
 use archive::Archive;
 pub use headers::Headers;
@@ -48,7 +50,8 @@ fn link_from(module: &mut Module, mut pending: Vec<Symbol>, whole_program: bool)
     let mut functions = Vec::new();
     while let Some(symbol) = pending.pop() {
         let (name, in_library) = (module.name_of(symbol), module.linkage(symbol) == Linkage::Library);
-        if module.is_defined(symbol) || (in_library && name == DATA_END) || !(in_library || whole_program) {
+        let is_left_to_others = if in_library { name == DATA_END } else { !whole_program };
+        if module.is_defined(symbol) || is_left_to_others {
             continue;
         }
         let definition = Archive::of(module).definition(name).filter(|_| in_library);
@@ -59,9 +62,6 @@ fn link_from(module: &mut Module, mut pending: Vec<Symbol>, whole_program: bool)
     }
     Ok(functions)
 }
-
-/// The library's name for the end of static data, which only the layout of final code can define.
-const DATA_END: &str = "__nova_data_end";
 
 /// A name that the program uses and does not define is the library's, if a header declares it.
 fn adopt_library_names(module: &mut Module) {
@@ -75,5 +75,5 @@ fn adopt_library_names(module: &mut Module) {
 }
 
 fn is_for_spim(module: &Module) -> bool {
-    module.target == "spim"
+    module.target == Target::Spim.name()
 }

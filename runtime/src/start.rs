@@ -3,13 +3,12 @@
 //! Needs: everything that the program reaches is linked, since that shows what it needs.
 
 use nova_ir::{BinaryOp, Function, Linkage, Module, Op, Overflow, Pos, Signature, Symbol, Type, Value};
+use nova_mips::code::START;
 
 use crate::calls::Builder;
 use crate::is_for_spim;
 
-/// Takes `argc`, `argv` and, on `spim`, the return address that the simulator started with. Never returns.
-const START: &str = "__nova_start";
-
+/// It takes `argc`, `argv` and, on `spim`, the return address that the simulator started with. It never returns.
 pub fn define(module: &mut Module, main: Symbol, signature: Signature) -> Symbol {
     let spim = is_for_spim(module);
     let is_linked = |name| module.find_in_library(name).is_some_and(|symbol| module.is_defined(symbol));
