@@ -7,4 +7,4 @@
 #endif
 #define static_assert _Static_assert
 
-_Noreturn void __assert_fail(const char *condition, const char *file, unsigned line, const char *function);
+_Noreturn void __assert_fail(const char *, const char *, unsigned, const char *);

@@ -157,6 +157,6 @@
 #define SCNxMAX "llx"
 #define SCNxPTR "x"
 
-intmax_t imaxabs(intmax_t value);
-intmax_t strtoimax(const char *text, char **end, int base);
-uintmax_t strtoumax(const char *text, char **end, int base);
+intmax_t imaxabs(intmax_t);
+intmax_t strtoimax(const char *, char **, int);
+uintmax_t strtoumax(const char *, char **, int);

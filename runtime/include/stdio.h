@@ -11,18 +11,18 @@ typedef struct __file FILE;
 
 extern FILE *const stdin, *const stdout, *const stderr;
 
-int printf(const char *format, ...);
-int fprintf(FILE *, const char *format, ...);
-int sprintf(char *, const char *format, ...);
-int snprintf(char *, size_t, const char *format, ...);
+int printf(const char *, ...);
+int fprintf(FILE *, const char *, ...);
+int sprintf(char *, const char *, ...);
+int snprintf(char *, size_t, const char *, ...);
 int vprintf(const char *, __builtin_va_list);
 int vfprintf(FILE *, const char *, __builtin_va_list);
 int vsprintf(char *, const char *, __builtin_va_list);
 int vsnprintf(char *, size_t, const char *, __builtin_va_list);
 
-int scanf(const char *format, ...);
-int fscanf(FILE *, const char *format, ...);
-int sscanf(const char *, const char *format, ...);
+int scanf(const char *, ...);
+int fscanf(FILE *, const char *, ...);
+int sscanf(const char *, const char *, ...);
 int vscanf(const char *, __builtin_va_list);
 int vfscanf(FILE *, const char *, __builtin_va_list);
 int vsscanf(const char *, const char *, __builtin_va_list);

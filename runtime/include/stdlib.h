@@ -8,15 +8,16 @@ typedef struct { long long quot, rem; } lldiv_t;
 #define EXIT_FAILURE 1
 #define RAND_MAX 2147483647
 
-void *malloc(size_t size);
-void *calloc(size_t count, size_t size);
-void *realloc(void *block, size_t size);
-void free(void *block);
+void *malloc(size_t);
+void *calloc(size_t, size_t);
+void *realloc(void *, size_t);
+void *aligned_alloc(size_t, size_t);
+void free(void *);
 
-_Noreturn void exit(int status);
-_Noreturn void _Exit(int status);
+_Noreturn void exit(int);
+_Noreturn void _Exit(int);
 _Noreturn void abort(void);
-int atexit(void (*handler)(void));
+int atexit(void (*)(void));
 
 int atoi(const char *);
 long atol(const char *), strtol(const char *, char **, int);
@@ -35,7 +36,7 @@ ldiv_t ldiv(long, long);
 lldiv_t lldiv(long long, long long);
 
 int rand(void);
-void srand(unsigned seed);
+void srand(unsigned);
 
-void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
-void *bsearch(const void *key, const void *items, size_t count, size_t size, int (*)(const void *, const void *));
+void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
+void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));

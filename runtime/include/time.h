@@ -4,6 +4,6 @@ typedef long time_t, clock_t;
 #define NULL ((void *)0)
 #define CLOCKS_PER_SEC 1000000L
 
-time_t time(time_t *result);
+time_t time(time_t *);
 clock_t clock(void);
-double difftime(time_t end, time_t start);
+double difftime(time_t, time_t);
