@@ -147,6 +147,11 @@ impl Function {
         *self.constants.entry((op, ty)).or_insert_with(|| self.values.push(data))
     }
 
+    /// The value for a constant operation, if the function has made one.
+    pub fn find_constant(&self, op: Op, ty: Type) -> Option<Value> {
+        self.constants.get(&(op, ty)).copied()
+    }
+
     /// The constant with these bits; those beyond the type are dropped.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.intern(Op::Const(ty.truncate(bits)), ty)

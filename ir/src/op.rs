@@ -126,7 +126,7 @@ impl BinaryOp {
     }
 }
 
-/// What a pass may assume about an integer `Add`, `Sub` or `Mul`. The machine wraps either way.
+/// What a pass may assume about an integer `Add`, `Sub`, `Mul` or `Shl`. The machine wraps either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Overflow {
     Wraps,

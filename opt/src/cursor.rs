@@ -2,7 +2,7 @@
 
 use nova_ir::{
     Access, BinaryOp, Block, Condition, Edge, Function, Linkage, Module, Op, Pos, Probability, Signature, Terminator,
-    Type, UnaryOp, Value,
+    Type, UnaryOp, Value, Width,
 };
 
 /// A value, or a number that stands for an `I32` constant.
@@ -58,6 +58,18 @@ pub trait Build {
 
     fn store(&mut self, address: Value, value: Value, access: Access) {
         self.emit(Op::Store([address, value], access), Type::Void);
+    }
+
+    /// What a load gives from a place of its size that holds the value.
+    fn extend(&mut self, value: Value, width: Width) -> Value {
+        match width {
+            Width::I8 => self.unary(UnaryOp::Sext8, Type::I32, value),
+            Width::I16 => self.unary(UnaryOp::Sext16, Type::I32, value),
+            Width::U8 => self.binary(BinaryOp::And, value, 0xff),
+            Width::U16 => self.binary(BinaryOp::And, value, 0xffff),
+            _ if self.func()[value].ty == width.ty() => value,
+            _ => self.unary(UnaryOp::Bitcast, width.ty(), value),
+        }
     }
 
     fn call_library(&mut self, module: &mut Module, name: &str, args: &[Value], signature: Signature) -> Value {
@@ -117,6 +129,14 @@ impl Build for Cursor<'_> {
     fn emit(&mut self, op: Op, ty: Type) -> Value {
         self.func.append(self.block, op, ty, self.pos)
     }
+}
+
+/// Puts a new, empty block on an edge.
+pub fn split_edge(func: &mut Function, from: Block, index: usize) -> Block {
+    let middle = func.add_block();
+    let onward = std::mem::replace(&mut func[from].terminator.edges_mut()[index], middle.into());
+    (func[middle].terminator, func[middle].end) = (Terminator::Jump(onward), func[from].end);
+    middle
 }
 
 pub fn edge(block: Block, args: &[Value]) -> Edge {

@@ -6,9 +6,13 @@
 mod analysis;
 mod cursor;
 mod legal;
+mod loops;
 mod pass;
 mod pipeline;
+mod program;
 mod scalar;
+mod simplify;
+mod variables;
 
 use nova_ir::{Function, Module, Symbol, spelled_enum};
 pub use pipeline::{legalize, optimize, prepare_library};

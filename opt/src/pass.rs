@@ -1,8 +1,14 @@
 //! What a pass is given and what it reports.
 
-use nova_ir::Module;
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use nova_ir::{Function, Linkage, Module, Symbol};
 
 use crate::Options;
+use crate::analysis::call_graph::CallGraph;
+use crate::analysis::effects::Effects;
+use crate::analysis::flow::Flow;
 
 /// What a pass did to a function, which decides the analyses that survive and the clean-up that follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,9 +25,106 @@ impl Change {
     }
 }
 
+/// What is remembered about a function between passes.
+#[derive(Clone, Default)]
+pub struct State {
+    pub flow: Option<Rc<Flow>>,
+    /// Whether nothing has changed since it was last simplified.
+    pub is_tidy: bool,
+}
+
+impl State {
+    fn flow(&mut self, func: &Function) -> Rc<Flow> {
+        self.flow.get_or_insert_with(|| Rc::new(Flow::new(func))).clone()
+    }
+}
+
 /// The surroundings of the function that a pass works on.
 pub struct Context<'a> {
+    pub symbol: Symbol,
     /// Everything but the function itself.
     pub module: &'a mut Module,
     pub options: &'a Options,
+    pub effects: &'a Effects,
+    /// How often the function is taken to be called.
+    pub heat: f32,
+    /// What an offer to unroll must be worth.
+    pub price: f32,
+    pub state: &'a mut State,
+}
+
+impl Context<'_> {
+    /// The analyses of the function as the pass found it.
+    pub fn flow(&mut self, func: &Function) -> Rc<Flow> {
+        self.state.flow(func)
+    }
+}
+
+/// The module, and all that is remembered about it between passes.
+pub struct Program<'a> {
+    pub module: &'a mut Module,
+    pub options: &'a Options,
+    /// Whether the module is the run-time library itself.
+    pub is_library: bool,
+    pub effects: Effects,
+    pub heat: SecondaryMap<Symbol, f32>,
+    pub price: f32,
+    states: SecondaryMap<Symbol, State>,
+    call_graph: Option<Rc<CallGraph>>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(module: &'a mut Module, options: &'a Options) -> Self {
+        let (effects, heat, states) = (Effects::unknown(), SecondaryMap::new(), SecondaryMap::new());
+        Program { module, options, is_library: false, effects, heat, price: 0.0, states, call_graph: None }
+    }
+
+    /// Library functions arrive optimised, and are left as they are.
+    pub fn is_own(&self, symbol: Symbol) -> bool {
+        self.is_library || self.module.linkage(symbol) != Linkage::Library
+    }
+
+    /// The functions to optimise, callees first.
+    pub fn own_functions(&mut self) -> Vec<Symbol> {
+        self.call_graph().callees_first().filter(|&symbol| self.is_own(symbol)).collect()
+    }
+
+    pub fn function(&self, symbol: Symbol) -> &Function {
+        self.module.function(symbol).expect("the symbol has a function")
+    }
+
+    pub fn flow(&mut self, symbol: Symbol) -> Rc<Flow> {
+        self.states[symbol].flow(self.module.function(symbol).expect("the symbol has a function"))
+    }
+
+    pub fn call_graph(&mut self) -> Rc<CallGraph> {
+        self.call_graph.get_or_insert_with(|| Rc::new(CallGraph::new(self.module, &self.options.roots))).clone()
+    }
+
+    pub fn context(&mut self, symbol: Symbol) -> Context<'_> {
+        let Program { module, options, effects, heat, price, states, .. } = self;
+        Context { symbol, module, options, effects, heat: heat[symbol], price: *price, state: &mut states[symbol] }
+    }
+
+    /// Gives a symbol a new body.
+    pub fn put(&mut self, symbol: Symbol, func: Function) {
+        self.module.functions[symbol] = Some(Box::new(func));
+        self.states[symbol] = State::default();
+    }
+
+    /// Notes that a function's instructions have changed.
+    pub fn touch(&mut self, symbol: Symbol) {
+        self.states[symbol].is_tidy = false;
+    }
+
+    /// Notes that calls have come or gone.
+    pub fn calls_changed(&mut self) {
+        self.call_graph = None;
+    }
+
+    /// Finds out afresh what each function reads and writes. A pass that changes a signature must be followed by this.
+    pub fn summarize(&mut self) {
+        let graph = self.call_graph();
+        self.effects = Effects::new(self.module, &graph, &self.options.roots);
+    }
 }

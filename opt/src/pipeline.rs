@@ -1,61 +1,192 @@
-//! The passes in running order.
+//! The passes in running order. Timing, dumps and verification hang off the observer, so no pass repeats them.
 
 use nova_ir::{Function, Module, Symbol};
 
-use crate::pass::{Change, Context};
-use crate::{Level, Observer, Options, legal, scalar};
+use crate::Level::{O0, O1, O2};
+use crate::legal::{expand, switches, wide};
+use crate::loops::{self, count, hoist, increments, promote, reduce, rotate, unroll};
+use crate::pass::{Change, Context, Program};
+use crate::program::{arguments, budget, early_exit, inline};
+use crate::scalar::{clean, if_convert, sink, slots, tail_duplicate, tail_recursion, thread};
+use crate::{Level, Observer, Options, simplify};
 
-struct Pass {
-    name: &'static str,
-    /// The pass runs at this level and above.
-    level: Level,
-    run: fn(&mut Function, &mut Context) -> Change,
+type FunctionPass = fn(&mut Function, &mut Context) -> Change;
+
+/// A row of the pipeline. A pass runs at its level and above.
+#[derive(Clone, Copy)]
+enum Step {
+    Pass(&'static str, Level, FunctionPass),
+    /// Simplifies and cleans the function if it has changed since that was last done.
+    Tidy,
 }
 
+enum Stage {
+    /// Runs all the steps on one function, then on the next.
+    Each(&'static [Step]),
+    Whole(&'static str, Level, fn(&mut Program)),
+}
+
+use Stage::{Each, Whole};
+use Step::{Pass, Tidy};
+
+const SIMPLIFY: Step = Pass("simplify", O1, simplify::run);
+const CLEAN: Step = Pass("clean", O1, clean::run);
+const PREPARE_LOOPS: Step = Pass("prepare-loops", O1, loops::prepare);
+const SPLIT_SLOTS: Step = Pass("split-slots", O1, slots::run);
+const THREAD: Step = Pass("thread", O1, thread::run);
+
 #[rustfmt::skip]
-const EARLY: &[Pass] = &[
-    Pass { name: "clean", level: Level::O1, run: scalar::clean::run },
+const OPTIMIZE: &[Stage] = &[
+    Each(&[
+        SPLIT_SLOTS,
+        Tidy,
+        Pass("tail-recursion",   O2, tail_recursion::run),
+    ]),
+    Whole("trim-arguments",      O2, arguments::run),
+    Whole("inline",              O1, inline::run),
+    Whole("summarize",           O1, |program| program.summarize()),
+    Each(&[
+        Pass("simplify",         O1, simplify::run),
+        CLEAN,
+        SPLIT_SLOTS,
+        Tidy,
+        THREAD,
+        Tidy,
+        Pass("join-range-tests", O1, if_convert::join_range_tests),
+        PREPARE_LOOPS,
+        Pass("rotate",           O1, rotate::run),
+        Tidy,
+        PREPARE_LOOPS,
+        Pass("unroll-small",     O2, unroll::run_small),
+        Tidy,
+    ]),
+    Whole("peel-early-exits",    O2, early_exit::run),
+    Whole("inline",              O2, inline::run),
+    Whole("trim-arguments",      O2, arguments::run),
+    Whole("summarize",           O2, |program| program.summarize()),
+    Each(&[
+        Tidy,
+        SPLIT_SLOTS,
+        THREAD,
+        Tidy,
+        PREPARE_LOOPS,
+        Pass("hoist",            O1, hoist::run),
+        Pass("promote",          O1, promote::run),
+        Tidy,
+        Pass("if-convert",       O1, if_convert::run),
+        Tidy,
+        PREPARE_LOOPS,
+        Pass("count-loops",      O1, count::run),
+        CLEAN,
+        Pass("reduce-strength",  O1, reduce::run),
+        Tidy,
+        PREPARE_LOOPS,
+    ]),
+    Whole("price-unrolling",     O2, budget::price_unrolling),
+    Each(&[
+        Pass("unroll",           O2, unroll::run),
+    ]),
 ];
 
 #[rustfmt::skip]
-const LEGAL: &[Pass] = &[
-    Pass { name: "lower-switches", level: Level::O0, run: legal::switches::run },
-    Pass { name: "split-wide",     level: Level::O0, run: legal::wide::run },
-    Pass { name: "expand",         level: Level::O0, run: legal::expand::run },
-    Pass { name: "clean",          level: Level::O1, run: scalar::clean::run },
+const LEGALIZE: &[Step] = &[
+    Pass("lower-switches",       O0, switches::run),
+    Pass("split-wide",           O0, wide::run),
+    Pass("expand",               O0, expand::run),
+];
+
+/// These choose forms that `simplify` would undo, so they come last.
+#[rustfmt::skip]
+const FINISH: &[Step] = &[
+    Pass("simplify-last",        O1, simplify::run_last),
+    CLEAN,
+    Pass("open-edges",           O1, sink::open_edges),
+    Pass("sink",                 O1, sink::run),
+    Pass("rebase-counters",      O1, increments::run),
+    Pass("duplicate-tails",      O1, tail_duplicate::run),
+    CLEAN,
 ];
 
 /// Optimises the run-time library for small, fast code. Every function stays, with its signature.
 pub fn prepare_library(module: &mut Module) {
     let roots: Vec<Symbol> = module.symbols().keys().collect();
-    let options = Options { level: Level::O1, roots, int_registers: 24, float_registers: 16, release2: true };
-    optimize(module, &options, &mut ());
+    let options = Options { level: O1, roots, int_registers: 24, float_registers: 16, release2: true };
+    let mut program = Program::new(module, &options);
+    program.is_library = true;
+    run_stages(OPTIMIZE, &mut program, &mut ());
+    for symbol in program.own_functions() {
+        run_steps(FINISH, symbol, &mut program, &mut ());
+        compact(program.module, symbol);
+    }
 }
 
 /// Optimises a linked module, and drops what its roots do not reach.
 pub fn optimize(module: &mut Module, options: &Options, observer: &mut dyn Observer) {
-    module.retain_reachable(options.roots.iter().copied());
-    for symbol in module.symbols().keys() {
-        run(EARLY, symbol, module, options, observer);
+    if options.level > O0 {
+        run_stages(OPTIMIZE, &mut Program::new(module, options), observer);
     }
+    module.retain_reachable(options.roots.iter().copied());
 }
 
 /// Brings these functions into the form that instruction selection accepts, and compacts them. Symbols that have no
 /// function are skipped. It may declare library helpers, which the caller links and then legalises in their turn.
 pub fn legalize(module: &mut Module, functions: &[Symbol], options: &Options, observer: &mut dyn Observer) {
+    let mut program = Program::new(module, options);
     for &symbol in functions {
-        run(LEGAL, symbol, module, options, observer);
+        let change = run_steps(LEGALIZE, symbol, &mut program, observer);
+        if change != Change::Nothing || program.is_own(symbol) {
+            run_steps(FINISH, symbol, &mut program, observer);
+        }
+        compact(program.module, symbol);
     }
 }
 
-fn run(passes: &[Pass], symbol: Symbol, module: &mut Module, options: &Options, observer: &mut dyn Observer) {
-    let Some(mut func) = module.functions[symbol].take() else { return };
-    let mut context = Context { module, options };
-    for pass in passes.iter().filter(|pass| pass.level <= options.level) {
-        observer.before_pass(pass.name, Some(symbol));
-        (pass.run)(&mut func, &mut context);
-        observer.after_pass(pass.name, context.module, Some((symbol, &func)));
+fn compact(module: &mut Module, symbol: Symbol) {
+    module.functions[symbol].iter_mut().for_each(|func| func.compact());
+}
+
+fn run_stages(stages: &[Stage], program: &mut Program, observer: &mut dyn Observer) {
+    for stage in stages {
+        match *stage {
+            Each(steps) => {
+                for symbol in program.own_functions() {
+                    run_steps(steps, symbol, program, observer);
+                }
+                program.calls_changed();
+            }
+            Whole(name, level, run) if level <= program.options.level => {
+                observer.before_pass(name, None);
+                run(program);
+                observer.after_pass(name, program.module, None);
+            }
+            Whole(..) => {}
+        }
     }
-    func.compact();
-    module.functions[symbol] = Some(func);
+}
+
+fn run_steps(steps: &[Step], symbol: Symbol, program: &mut Program, observer: &mut dyn Observer) -> Change {
+    let Some(mut func) = program.module.functions[symbol].take() else { return Change::Nothing };
+    let mut context = program.context(symbol);
+    let change = steps.iter().map(|&step| run_step(step, &mut func, &mut context, observer)).max();
+    program.module.functions[symbol] = Some(func);
+    change.unwrap_or(Change::Nothing)
+}
+
+fn run_step(step: Step, func: &mut Function, context: &mut Context, observer: &mut dyn Observer) -> Change {
+    match step {
+        Pass(name, level, run) if level <= context.options.level => {
+            observer.before_pass(name, Some(context.symbol));
+            let change = run(func, context);
+            observer.after_pass(name, context.module, Some((context.symbol, func)));
+            context.state.is_tidy &= change == Change::Nothing;
+            context.state.flow.take_if(|_| change == Change::Graph);
+            change
+        }
+        Tidy if !context.state.is_tidy => {
+            let change = run_step(SIMPLIFY, func, context, observer).max(run_step(CLEAN, func, context, observer));
+            context.state.is_tidy = true;
+            change
+        }
+        _ => Change::Nothing,
+    }
 }

@@ -1,6 +1,6 @@
 //! What is known of an `I32`: a signed range and the bits that are zero.
 
-use nova_ir::{BinaryOp, Function, Op, Overflow, Type, UnaryOp, Value, Width};
+use nova_ir::{BinaryOp, Condition, Function, Op, Overflow, Type, UnaryOp, Value, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
@@ -139,11 +139,68 @@ impl Known {
         (self.min == self.max).then_some(self.min)
     }
 
+    pub fn is_boolean(self) -> bool {
+        self.bits <= 1
+    }
+
+    pub fn is_within(self, other: Known) -> bool {
+        other.min <= self.min && self.max <= other.max
+    }
+
     pub fn unsigned_range(self) -> (u32, u32) {
         if self.min >= 0 || self.max < 0 { (self.min as u32, self.max as u32) } else { (0, self.bits) }
     }
 
     pub fn union(self, other: Known) -> Known {
         Known { min: self.min.min(other.min), max: self.max.max(other.max), bits: self.bits | other.bits }
+    }
+
+    pub fn intersection(self, other: Known) -> Known {
+        Known::new(self.min.max(other.min), self.max.min(other.max), self.bits & other.bits)
+    }
+
+    /// What is known of this value where it stands in that relation to another.
+    pub fn given(self, condition: Condition, other: Known) -> Known {
+        use Condition::*;
+        let (min, max) = match condition {
+            Eq => return self.intersection(other),
+            Ne if other.constant() == Some(self.min) => (self.min.saturating_add(1), self.max),
+            Ne if other.constant() == Some(self.max) => (self.min, self.max.saturating_sub(1)),
+            LtSigned => (i32::MIN, other.max.saturating_sub(1)),
+            LeSigned => (i32::MIN, other.max),
+            GtSigned => (other.min.saturating_add(1), i32::MAX),
+            GeSigned => (other.min, i32::MAX),
+            LtUnsigned if other.min >= 0 => (0, other.max - 1),
+            LeUnsigned if other.min >= 0 => (0, other.max),
+            GtUnsigned if self.min >= 0 => (other.min.max(0).saturating_add(1), i32::MAX),
+            GeUnsigned if self.min >= 0 => (other.min, i32::MAX),
+            _ => return self,
+        };
+        Known::new(self.min.max(min), self.max.min(max), self.bits)
+    }
+
+    /// The outcome of comparing this value with another, if it is certain.
+    pub fn decide(self, condition: Condition, other: Known) -> Option<bool> {
+        use Condition::*;
+        let ends = |known: Known| match condition.is_signed() {
+            true => (i64::from(known.min), i64::from(known.max)),
+            false => (i64::from(known.unsigned_range().0), i64::from(known.unsigned_range().1)),
+        };
+        match condition {
+            Eq => {
+                let lacks = |one: Known, other: Known| other.constant().is_some_and(|n| n as u32 & !one.bits != 0);
+                if self.max < other.min || other.max < self.min || lacks(self, other) || lacks(other, self) {
+                    return Some(false);
+                }
+                self.constant().and(other.constant()).map(|_| true)
+            }
+            LtSigned | LtUnsigned => {
+                let ((least, most), (other_least, other_most)) = (ends(self), ends(other));
+                if most < other_least { Some(true) } else { (least >= other_most).then_some(false) }
+            }
+            GtSigned | GtUnsigned => other.decide(condition.swapped(), self),
+            _ if condition.is_float() => None,
+            _ => self.decide(condition.negated()?, other).map(|holds| !holds),
+        }
     }
 }

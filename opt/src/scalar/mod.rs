@@ -1,4 +1,10 @@
-//! The passes over one function that need to know nothing about its loops.
+//! The passes over one function that do not work loop by loop.
 
 pub mod clean;
 mod dead_code;
+pub mod if_convert;
+pub mod sink;
+pub mod slots;
+pub mod tail_duplicate;
+pub mod tail_recursion;
+pub mod thread;

@@ -1,0 +1,120 @@
+//! Turns the ordering that ends a counted loop into a test for the counter's exact last value.
+//!
+//! A branch tests equality for free, and strength reduction and unrolling can work with an exact end. The first value
+//! tested must not be past the end already; the test that guards the loop usually proves that.
+
+use nova_ir::BinaryOp::{Add, And, Sub};
+use nova_ir::{Condition, Function, Op, Overflow, Probability, Terminator, Value};
+
+use super::Shape;
+use super::induction::ExitTest;
+use crate::analysis::flow::Flow;
+use crate::analysis::guards::{Guard, guards_of, known_under};
+use crate::cursor::{Build, Cursor};
+use crate::pass::{Change, Context};
+
+const DOMINATORS_SEARCHED: usize = 24;
+
+pub fn run(func: &mut Function, context: &mut Context) -> Change {
+    let flow = context.flow(func);
+    if !flow.has_loops() {
+        return Change::Nothing;
+    }
+    let (homes, mut changed) = (flow.homes(func), false);
+    for shape in Shape::all(func, &flow) {
+        let counters = shape.counters(func, &flow, &homes);
+        let Some(exit) = shape.exit_test(func, &flow, &homes, &counters) else { continue };
+        let trips = exit.trips(func);
+        if let (Some(trips), Terminator::Branch { hint, .. }) = (trips, &mut func[shape.latch].terminator) {
+            let leaving = Probability::from_percent(100 / trips);
+            *hint = Some(if shape.back == 0 { leaving.inverse() } else { leaving });
+        }
+        if exit.test != Condition::Ne
+            && let Some(end) = last_value(func, &flow, &shape, &exit, trips)
+        {
+            shape.repeat_until(func, shape.latch, [exit.tested, end]);
+            changed = true;
+        }
+    }
+    Change::Instructions.only_if(changed)
+}
+
+/// The value that fails the test, computed in the preheader.
+fn last_value(func: &mut Function, flow: &Flow, shape: &Shape, exit: &ExitTest, trips: Option<u32>) -> Option<Value> {
+    let start = exit.counter.start;
+    if let Some(trips) = trips {
+        let travelled = exit.step.wrapping_mul((trips - 1) as i32).wrapping_add(exit.lead);
+        return Some(Cursor::at_end(func, shape.preheader).binary(Add, start, travelled));
+    }
+    let overshoot = exit.overshoot()?;
+    let guards: Vec<Guard> = guards_of(func, flow, shape.preheader, DOMINATORS_SEARCHED).collect();
+    // The counter starts short of the end, or at it if it is tested before it is stepped.
+    let margin = match exit.lead {
+        0 => 0,
+        lead if lead == exit.step => 1,
+        _ => return None,
+    } - i64::from(overshoot.abs());
+    let (low, high) = if exit.step > 0 { (start, exit.bound) } else { (exit.bound, start) };
+    let cannot_wrap = exit.test.is_signed() && exit.counter.overflow == Overflow::NoSignedWrap;
+    let is_exact = exit.step.abs() == 1;
+    let is_small_stride = exit.step > 0 && exit.step.count_ones() == 1 && flow.loops().is_innermost(shape.id);
+    let is_safe = match is_exact {
+        true => overshoot == 0 || cannot_wrap,
+        false => is_small_stride && (cannot_wrap || is_dereferenced(func, shape, exit.counter.param)),
+    };
+    if !is_safe || !is_at_least_apart(func, &guards, exit.test.is_signed(), low, high, margin) {
+        return None;
+    }
+    let mut cursor = Cursor::at_end(func, shape.preheader);
+    if is_exact {
+        return Some(cursor.binary(Add, exit.bound, overshoot));
+    }
+    let distance = cursor.binary(Sub, exit.bound, start);
+    let distance = cursor.binary(Add, distance, overshoot + exit.step - 1);
+    let whole_steps = cursor.binary(And, distance, -exit.step);
+    Some(cursor.binary(Add, start, whole_steps))
+}
+
+/// No object lies at the very top of memory, so a pointer that is followed on each trip does not wrap.
+fn is_dereferenced(func: &Function, shape: &Shape, pointer: Value) -> bool {
+    let follows = |&inst: &Value| matches!(func[inst].op, Op::Load(at, _) | Op::Store([at, _], _) if at == pointer);
+    func[shape.header].insts.iter().any(follows)
+}
+
+/// Whether `high - low >= margin`, in whole numbers.
+fn is_at_least_apart(func: &Function, guards: &[Guard], is_signed: bool, low: Value, high: Value, margin: i64) -> bool {
+    let range = |value| {
+        let known = known_under(func, guards, value);
+        let is_nonzero = guards.iter().any(|guard| guard.proves_nonzero(func, value));
+        let (least, most) = known.unsigned_range();
+        if is_signed {
+            (known.min.into(), known.max.into())
+        } else {
+            (i64::from(least.max(is_nonzero.into())), i64::from(most))
+        }
+    };
+    // A value as another plus a number, without wrapping.
+    let split = |value: Value| match func[value].op {
+        Op::Binary(Add, [source, step], Overflow::NoSignedWrap) if is_signed && let Some(step) = func.as_int(step) => {
+            (source, i64::from(step))
+        }
+        _ => (value, 0),
+    };
+    let ((low_base, low_lead), (high_base, high_lead)) = (split(low), split(high));
+    let proves = |guard: &Guard| {
+        use Condition::*;
+        let right = guard.right.filter(|_| guard.test.is_signed() == is_signed)?;
+        let (below, above, gap) = match guard.test {
+            LtSigned | LtUnsigned => (guard.left, right, 1),
+            LeSigned | LeUnsigned => (guard.left, right, 0),
+            GtSigned | GtUnsigned => (right, guard.left, 1),
+            GeSigned | GeUnsigned => (right, guard.left, 0),
+            _ => return None,
+        };
+        let ((below, below_lead), (above, above_lead)) = (split(below), split(above));
+        ((below, above) == (low_base, high_base)).then_some(gap + below_lead - above_lead)
+    };
+    let between_bases = guards.iter().filter_map(proves).chain((low_base == high_base).then_some(0));
+    let between_bases = between_bases.fold(range(high_base).0 - range(low_base).1, i64::max);
+    (between_bases + high_lead - low_lead).max(range(high).0 - range(low).1) >= margin
+}

@@ -1,0 +1,8 @@
+//! The passes over the whole module.
+
+pub mod arguments;
+pub mod budget;
+pub mod early_exit;
+mod heat;
+pub mod inline;
+mod splice;
