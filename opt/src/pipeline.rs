@@ -6,8 +6,8 @@ use crate::Level::{O0, O1, O2};
 use crate::legal::{expand, switches, wide};
 use crate::loops::{self, count, hoist, increments, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
-use crate::program::{arguments, budget, early_exit, inline};
-use crate::scalar::{clean, if_convert, sink, slots, tail_duplicate, tail_recursion, thread};
+use crate::program::{arguments, budget, inline};
+use crate::scalar::{clean, if_convert, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread};
 use crate::{Level, Observer, Options, simplify};
 
 type FunctionPass = fn(&mut Function, &mut Context) -> Change;
@@ -60,8 +60,7 @@ const OPTIMIZE: &[Stage] = &[
         Pass("unroll-small",     O2, unroll::run_small),
         Tidy,
     ]),
-    Whole("peel-early-exits",    O2, early_exit::run),
-    Whole("inline",              O2, inline::run),
+    Whole("inline-again",        O2, inline::run_with_recursion),
     Whole("trim-arguments",      O2, arguments::run),
     Whole("summarize",           O2, |program| program.summarize()),
     Each(&[
@@ -85,6 +84,7 @@ const OPTIMIZE: &[Stage] = &[
     Whole("price-unrolling",     O2, budget::price_unrolling),
     Each(&[
         Pass("unroll",           O2, unroll::run),
+        Pass("signed-powers",    O2, signed_powers::run),
     ]),
 ];
 
@@ -104,6 +104,8 @@ const FINISH: &[Step] = &[
     Pass("sink",                 O1, sink::run),
     Pass("rebase-counters",      O1, increments::run),
     Pass("duplicate-tails",      O1, tail_duplicate::run),
+    CLEAN,
+    Pass("schedule",             O1, schedule::run),
     CLEAN,
 ];
 
@@ -190,3 +192,8 @@ fn run_step(step: Step, func: &mut Function, context: &mut Context, observer: &m
         _ => Change::Nothing,
     }
 }
+
+#[cfg(test)]
+mod cases;
+#[cfg(test)]
+mod random_arithmetic;

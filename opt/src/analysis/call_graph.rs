@@ -12,12 +12,17 @@ const LARGEST_TRANSPARENT: usize = 120;
 pub struct CallGraph {
     /// The functions that the roots reach, opaque ones aside, in recursive groups. Callees come first.
     pub groups: Vec<Vec<Symbol>>,
+    pub group_of: SecondaryMap<Symbol, u32>,
+    /// The start-up code of a whole program, which nothing calls. Without it, other modules may call in.
+    pub start: Option<Symbol>,
     /// The roots, and the symbols that are named other than as the target of a call.
     pub address_taken: EntitySet<Symbol>,
     /// How many direct calls there are of each function.
     pub call_count: SecondaryMap<Symbol, u32>,
-    /// The functions that may be called again while they run.
+    /// The functions that lie on a cycle of references.
     pub recursive: EntitySet<Symbol>,
+    /// The functions that may be called again while they run, through a pointer too.
+    pub reentrant: EntitySet<Symbol>,
     /// The functions that some call calls with a signature other than their own.
     pub miscalled: EntitySet<Symbol>,
 }
@@ -26,9 +31,12 @@ impl CallGraph {
     pub fn new(module: &Module, roots: &[Symbol]) -> CallGraph {
         let mut graph = CallGraph {
             groups: Vec::new(),
+            start: roots.first().copied().filter(|&root| roots.len() == 1 && module.linkage(root) == Linkage::Library),
+            group_of: SecondaryMap::new(),
             address_taken: EntitySet::new(),
             call_count: SecondaryMap::new(),
             recursive: EntitySet::new(),
+            reentrant: EntitySet::new(),
             miscalled: EntitySet::new(),
         };
         graph.address_taken.extend(roots.iter().copied());
@@ -49,7 +57,8 @@ impl CallGraph {
             named[symbol] = list;
         }
         graph.groups = strongly_connected_components(roots.iter().copied(), |symbol| named[symbol].iter().copied());
-        for group in &mut graph.groups {
+        for (number, group) in (0..).zip(&mut graph.groups) {
+            group.iter().for_each(|&symbol| graph.group_of[symbol] = number);
             if group.len() > 1 || named[group[0]].contains(&group[0]) {
                 graph.recursive.extend(group.iter().copied());
             }
@@ -57,6 +66,14 @@ impl CallGraph {
             group.reverse();
         }
         graph.groups.retain(|group| !group.is_empty());
+        for &symbol in graph.groups.iter().rev().flatten() {
+            if graph.recursive.contains(symbol)
+                || graph.reentrant.contains(symbol)
+                || (graph.address_taken.contains(symbol) && graph.start != Some(symbol))
+            {
+                graph.reentrant.extend(named[symbol].iter().copied().chain([symbol]));
+            }
+        }
         graph
     }
 

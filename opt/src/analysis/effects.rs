@@ -156,14 +156,12 @@ impl Effects {
             effects.leak(symbol);
         }
         let locals: Vec<Local> = graph.callees_first().map(|symbol| effects.scan(module, symbol)).collect();
-        let is_open = roots.iter().any(|&root| module.linkage(root) != Linkage::Library);
-        // Nothing calls the start-up code of a whole program.
-        let may_be_called = |&symbol: &Symbol| module.data[symbol].is_none() && (is_open || roots != [symbol]);
+        let may_be_called = |&symbol: &Symbol| module.data[symbol].is_none() && graph.start != Some(symbol);
         let targets: Vec<Symbol> = graph.address_taken.iter().filter(may_be_called).collect();
         for _ in 0..MOST_SWEEPS {
             let before = (effects.indirect, effects.opaque);
             let grew = locals.iter().fold(false, |grew, local| effects.update(local) | grew);
-            let mut indirect = if is_open { effects.opaque } else { effects.indirect };
+            let mut indirect = if graph.start.is_none() { effects.opaque } else { effects.indirect };
             targets.iter().for_each(|&target| indirect.merge(effects.of(Some(target))));
             effects.indirect = indirect;
             effects.opaque.merge(&indirect);

@@ -4,12 +4,13 @@
 //! tested must not be past the end already; the test that guards the loop usually proves that.
 
 use nova_ir::BinaryOp::{Add, And, Sub};
-use nova_ir::{Condition, Function, Op, Overflow, Probability, Terminator, Value};
+use nova_ir::{Block, Condition, Function, Op, Overflow, Probability, Terminator, Value};
 
 use super::Shape;
 use super::induction::ExitTest;
 use crate::analysis::flow::Flow;
 use crate::analysis::guards::{Guard, guards_of, known_under};
+use crate::analysis::known::Known;
 use crate::cursor::{Build, Cursor};
 use crate::pass::{Change, Context};
 
@@ -32,7 +33,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
         if exit.test != Condition::Ne
             && let Some(end) = last_value(func, &flow, &shape, &exit, trips)
         {
-            shape.repeat_until(func, shape.latch, [exit.tested, end]);
+            shape.repeat_while(func, shape.latch, Condition::Ne, [exit.tested, end]);
             changed = true;
         }
     }
@@ -41,28 +42,27 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
 
 /// The value that fails the test, computed in the preheader.
 fn last_value(func: &mut Function, flow: &Flow, shape: &Shape, exit: &ExitTest, trips: Option<u32>) -> Option<Value> {
-    let start = exit.counter.start;
+    let (start, step) = (exit.counter.start, exit.step(func)?);
     if let Some(trips) = trips {
-        let travelled = exit.step.wrapping_mul((trips - 1) as i32).wrapping_add(exit.lead);
+        let travelled = step.wrapping_mul((trips - 1) as i32).wrapping_add(exit.lead);
         return Some(Cursor::at_end(func, shape.preheader).binary(Add, start, travelled));
     }
-    let overshoot = exit.overshoot()?;
-    let guards: Vec<Guard> = guards_of(func, flow, shape.preheader, DOMINATORS_SEARCHED).collect();
+    let overshoot = exit.overshoot(func)?;
     // The counter starts short of the end, or at it if it is tested before it is stepped.
     let margin = match exit.lead {
         0 => 0,
-        lead if lead == exit.step => 1,
+        lead if lead == step => 1,
         _ => return None,
     } - i64::from(overshoot.abs());
-    let (low, high) = if exit.step > 0 { (start, exit.bound) } else { (exit.bound, start) };
+    let (low, high) = if step > 0 { (start, exit.bound) } else { (exit.bound, start) };
     let cannot_wrap = exit.test.is_signed() && exit.counter.overflow == Overflow::NoSignedWrap;
-    let is_exact = exit.step.abs() == 1;
-    let is_small_stride = exit.step > 0 && exit.step.count_ones() == 1 && flow.loops().is_innermost(shape.id);
+    let is_exact = step.abs() == 1;
+    let is_small_stride = step > 0 && step.count_ones() == 1 && flow.loops().is_innermost(shape.id);
     let is_safe = match is_exact {
         true => overshoot == 0 || cannot_wrap,
         false => is_small_stride && (cannot_wrap || is_dereferenced(func, shape, exit.counter.param)),
     };
-    if !is_safe || !is_at_least_apart(func, &guards, exit.test.is_signed(), low, high, margin) {
+    if !is_safe || !is_at_least_apart(func, flow, shape, exit.test.is_signed(), low, high, margin) {
         return None;
     }
     let mut cursor = Cursor::at_end(func, shape.preheader);
@@ -70,9 +70,34 @@ fn last_value(func: &mut Function, flow: &Flow, shape: &Shape, exit: &ExitTest, 
         return Some(cursor.binary(Add, exit.bound, overshoot));
     }
     let distance = cursor.binary(Sub, exit.bound, start);
-    let distance = cursor.binary(Add, distance, overshoot + exit.step - 1);
-    let whole_steps = cursor.binary(And, distance, -exit.step);
+    let distance = cursor.binary(Add, distance, overshoot + step - 1);
+    let whole_steps = cursor.binary(And, distance, -step);
     Some(cursor.binary(Add, start, whole_steps))
+}
+
+impl Shape {
+    /// Whether a rising counter starts at or below the bound of a signed test.
+    pub(super) fn starts_in_range(&self, func: &Function, flow: &Flow, exit: &ExitTest) -> bool {
+        is_at_least_apart(func, flow, self, true, exit.counter.start, exit.bound, 0)
+    }
+}
+
+/// What the edges into its block say about a parameter of a nearby dominator.
+fn known_on_arrival(func: &Function, flow: &Flow, block: Block, value: Value) -> Known {
+    let dominators =
+        std::iter::successors(Some(block), |&block| flow.dominators.parent(block)).take(DOMINATORS_SEARCHED);
+    let mut homes = dominators
+        .filter(|&home| matches!(func[value].op, Op::Param) && (1..=4).contains(&flow.cfg.predecessors(home).len()));
+    let found = homes.find_map(|home| Some((home, func[home].params.iter().position(|&param| param == value)?)));
+    found.map_or(Known::ANY, |(home, index)| {
+        let passed = flow.edges_into(func, home).map(|(from, edge)| {
+            let terminator = &func[from].terminator;
+            let own = Guard::of_edge(func, terminator, usize::from(!std::ptr::eq(edge, &terminator.edges()[0])));
+            let guards: Vec<Guard> = own.into_iter().chain(guards_of(func, flow, from, 4)).collect();
+            known_under(func, &guards, func.resolve(edge.args[index]))
+        });
+        passed.reduce(Known::union).unwrap_or_default()
+    })
 }
 
 /// No object lies at the very top of memory, so a pointer that is followed on each trip does not wrap.
@@ -82,9 +107,19 @@ fn is_dereferenced(func: &Function, shape: &Shape, pointer: Value) -> bool {
 }
 
 /// Whether `high - low >= margin`, in whole numbers.
-fn is_at_least_apart(func: &Function, guards: &[Guard], is_signed: bool, low: Value, high: Value, margin: i64) -> bool {
+fn is_at_least_apart(
+    func: &Function,
+    flow: &Flow,
+    shape: &Shape,
+    is_signed: bool,
+    low: Value,
+    high: Value,
+    margin: i64,
+) -> bool {
+    let guards: Vec<Guard> = guards_of(func, flow, shape.preheader, DOMINATORS_SEARCHED).collect();
     let range = |value| {
-        let known = known_under(func, guards, value);
+        let known =
+            known_under(func, &guards, value).intersection(known_on_arrival(func, flow, shape.preheader, value));
         let is_nonzero = guards.iter().any(|guard| guard.proves_nonzero(func, value));
         let (least, most) = known.unsigned_range();
         if is_signed {

@@ -1,6 +1,6 @@
 //! A loop's counters, and the test on one of them that ends it.
 
-use nova_ir::BinaryOp::Add;
+use nova_ir::BinaryOp::{Add, Sub};
 use nova_ir::{Block, Condition, Function, Op, Overflow, Terminator, Type, Value};
 
 use super::Shape;
@@ -13,6 +13,8 @@ pub struct Counter {
     pub start: Value,
     /// Invariant.
     pub step: Value,
+    /// Whether the step, which is then not a constant, is subtracted.
+    pub falls: bool,
     pub next: Value,
     pub overflow: Overflow,
 }
@@ -22,9 +24,9 @@ pub struct Counter {
 pub struct ExitTest {
     pub comparison: Value,
     pub counter: Counter,
-    pub step: i32,
     /// The value that is compared.
     pub tested: Value,
+    /// How far that is ahead of the counter, if the step is a constant.
     pub lead: i32,
     pub test: Condition,
     pub bound: Value,
@@ -46,17 +48,21 @@ impl Shape {
         let starts = &func[self.preheader].terminator.edges()[0].args;
         let nexts = &func[self.latch].terminator.edges()[self.back].args;
         let counter = |((&param, &start), &next): ((&Value, &Value), &Value)| match func[next].op {
-            Op::Binary(Add, [same, step] | [step, same], overflow)
-                if same == param && func[param].ty == Type::I32 && self.is_invariant(flow, homes, step) =>
+            Op::Binary(op @ Add, [same, step] | [step, same], overflow)
+            | Op::Binary(op @ Sub, [same, step], overflow)
+                if same == param
+                    && func[param].ty == Type::I32
+                    && self.is_invariant(flow, homes, step)
+                    && (op == Add || func.as_int(step).is_none()) =>
             {
-                Some(Counter { param, start, step, next, overflow })
+                Some(Counter { param, start, step, falls: op == Sub, next, overflow })
             }
             _ => None,
         };
         func[self.header].params.iter().zip(starts).zip(nexts).filter_map(counter).collect()
     }
 
-    /// The test in the latch, if it is of a counter with a constant step.
+    /// The test in the latch, if it is of a counter.
     pub(super) fn exit_test(
         &self,
         func: &Function,
@@ -73,31 +79,26 @@ impl Shape {
         let (test, tested, bound) =
             if self.is_invariant(flow, homes, right) { (test, left, right) } else { (test.swapped(), right, left) };
         let (base, lead) = split_constant(func, tested);
-        let counter = *counters.iter().find(|counter| base == Some(Op::Alias(counter.param)))?;
-        let step = func.as_int(counter.step).filter(|&step| step != 0 && step != i32::MIN)?;
-        self.is_invariant(flow, homes, bound).then_some(ExitTest {
-            comparison,
-            counter,
-            step,
-            tested,
-            lead,
-            test,
-            bound,
-        })
+        let counter =
+            *counters.iter().find(|counter| base == Some(Op::Alias(counter.param)) || tested == counter.next)?;
+        self.is_invariant(flow, homes, bound).then_some(ExitTest { comparison, counter, tested, lead, test, bound })
     }
 
-    /// Makes the loop go round again while two values differ.
-    pub(super) fn repeat_until(&self, func: &mut Function, latch: Block, operands: [Value; 2]) -> Value {
-        let test = if self.back == 0 { Condition::Ne } else { Condition::Eq };
+    /// Makes the latch, or a copy of it, go round again while a condition on integers holds.
+    pub(super) fn repeat_while(&self, func: &mut Function, latch: Block, test: Condition, operands: [Value; 2]) {
+        let test = if self.back == 0 { test } else { test.negated().expect("the condition is on integers") };
         let comparison = func.append(latch, Op::Compare(test, operands), Type::I32, func[latch].end);
         if let Terminator::Branch { condition, .. } = &mut func[latch].terminator {
             *condition = comparison;
         }
-        comparison
     }
 }
 
 impl ExitTest {
+    pub fn step(&self, func: &Function) -> Option<i32> {
+        func.as_int(self.counter.step).filter(|&step| step != 0 && step != i32::MIN)
+    }
+
     /// How many times the body runs if no other exit is taken, where that is a constant.
     pub fn trips(&self, func: &Function) -> Option<u32> {
         let ((base, start), (bound_base, bound)) =
@@ -109,10 +110,10 @@ impl ExitTest {
         }
         let is_unsigned = base.is_none() && !self.test.is_signed();
         let widen = |number: i32| if is_unsigned { i64::from(number as u32) } else { i64::from(number) };
-        let (first, step) = (start.wrapping_add(self.lead), i64::from(self.step));
+        let (first, step) = (start.wrapping_add(self.lead), i64::from(self.step(func)?));
         let distance = match self.test {
             Condition::Ne => i64::from(bound.wrapping_sub(first)),
-            _ => widen(bound) - widen(first) + i64::from(self.overshoot()?),
+            _ => widen(bound) - widen(first) + i64::from(self.overshoot(func)?),
         };
         if self.test == Condition::Ne && (distance % step != 0 || distance / step < 0) {
             return None;
@@ -123,9 +124,9 @@ impl ExitTest {
     }
 
     /// For an ordering that the counter runs toward: how far past the bound the first value that fails it may lie.
-    pub fn overshoot(&self) -> Option<i32> {
+    pub fn overshoot(&self, func: &Function) -> Option<i32> {
         use Condition::*;
-        match (self.test, self.step > 0) {
+        match (self.test, self.step(func)? > 0) {
             (LtSigned | LtUnsigned, true) | (GtSigned | GtUnsigned, false) => Some(0),
             (LeSigned | LeUnsigned, true) => Some(1),
             (GeSigned | GeUnsigned, false) => Some(-1),

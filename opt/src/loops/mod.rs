@@ -7,6 +7,7 @@ pub mod count;
 pub mod hoist;
 pub mod increments;
 mod induction;
+mod linear;
 pub mod promote;
 pub mod reduce;
 pub mod rotate;
@@ -17,7 +18,7 @@ use nova_ir::{Block, Function, Op, Terminator, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::flow::{Flow, Homes};
-use crate::cursor::edge;
+use crate::cursor::{edge, split_edge};
 use crate::pass::{Change, Context};
 
 /// Adds the preheaders and latches that are missing.
@@ -42,6 +43,11 @@ pub fn prepare(func: &mut Function, context: &mut Context) -> Change {
 
 /// Sends the edges from these blocks to a target through one new block.
 fn gather_edges(func: &mut Function, sources: &[Block], target: Block) {
+    if let &[source] = sources {
+        let index = func[source].terminator.edges().iter().position(|edge| edge.block == target);
+        split_edge(func, source, index.expect("the source leads to the target"));
+        return;
+    }
     let middle = func.add_block();
     for param in func[target].params.clone() {
         let copy = func.values.push(func[param]);

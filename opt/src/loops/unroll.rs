@@ -22,7 +22,7 @@ const SMALL_GROWTH: u32 = 24;
 const LARGEST_UNROLLED: u32 = 400;
 const MOST_BODIES: u32 = 16;
 /// The trips that a loop with an unknown count is taken to make, and what setting up its rounds costs.
-const USUAL_TRIPS: f32 = 16.0;
+const USUAL_TRIPS: f32 = 32.0;
 const SET_UP: u32 = 6;
 
 /// Removes the smallest loops of constant count.
@@ -73,10 +73,13 @@ fn unroll_each(func: &mut Function, context: &mut Context, bodies: impl Fn(&Cand
 struct Candidate {
     shape: Shape,
     exit: ExitTest,
+    step: i32,
     trips: Option<u32>,
     /// The instructions of one trip that stay in each copy, and those that a round needs only once.
     body: u32,
     overhead: u32,
+    /// For each parameter that is handed another's value, through how many parameters that value has passed.
+    handovers: Vec<u32>,
     has_other_exits: bool,
 }
 
@@ -109,16 +112,22 @@ impl Candidate {
             };
             func.as_int(counter.step).is_some_and(|step| step.unsigned_abs() < 2048) && !insts().any(as_value)
         };
-        // A parameter that is passed another's value costs a move on each trip.
         let (params, back) = (&func[shape.header].params, &func[shape.latch].terminator.edges()[shape.back]);
-        let moves = back.args.iter().filter(|arg| params.len() <= 32 && params.contains(arg)).count() as u32;
+        let source = |&index: &usize| params.iter().position(|&param| param == back.args[index]);
+        let handovers = |index| std::iter::successors(source(&index), source).take(MOST_BODIES as usize).count() as u32;
         let control = 1 + cost::of_inst(func, exit.comparison) + counters.iter().filter(is_address).count() as u32;
         Some(Candidate {
             shape,
             exit,
             trips,
             body: cost::of_blocks(func, blocks).saturating_sub(control).max(1),
-            overhead: control + moves,
+            step: exit.step(func)?,
+            overhead: control,
+            handovers: (0..params.len())
+                .filter(|_| params.len() <= 32)
+                .map(handovers)
+                .filter(|&count| count > 0)
+                .collect(),
             has_other_exits: flow.exits(shape.id).count() > 1,
         })
     }
@@ -136,12 +145,15 @@ impl Candidate {
     /// The instructions saved on an average trip.
     fn saving(&self, bodies: u32) -> f32 {
         let trips = self.trips.map_or(USUAL_TRIPS, |trips| trips as f32);
-        let shared = self.overhead as f32 * (1.0 - 1.0 / bodies as f32);
-        match self.trips == Some(bodies) {
-            true => self.overhead as f32 + 2.0 / trips,
-            false if self.has_remainder(bodies) => shared - SET_UP as f32 / trips,
-            false => shared,
+        // A handover is a move, unless the value was computed within the round.
+        let moves = self.handovers.iter().filter(|&&count| count >= bodies).count() as f32;
+        let each_trip = (self.overhead as usize + self.handovers.len()) as f32;
+        let shared = each_trip - (self.overhead as f32 + moves) / bodies as f32;
+        if self.trips == Some(bodies) {
+            return each_trip + 2.0 / trips;
         }
+        let left_over = (bodies - 1) as f32 / 2.0;
+        if self.has_remainder(bodies) { shared - (SET_UP as f32 + shared * left_over) / trips } else { shared }
     }
 
     /// Ever larger numbers of bodies, each with what it gains and costs beyond the one before, and each a worse bargain.
@@ -207,16 +219,16 @@ impl Unroller<'_> {
 
     /// `bodies` is a power of two.
     fn run_remainder_first(&mut self, bodies: u32) {
-        let Candidate { shape, exit, .. } = self.candidate;
+        let Candidate { shape, exit, step, .. } = self.candidate;
         let (header, latch) = self.copy_loop();
         let to_rounds = self.func[shape.preheader].terminator.edges()[0].clone();
         let to_remainder = Edge { block: header, ..to_rounds.clone() };
         let mut cursor = Cursor::at_end(self.func, shape.preheader);
         // The counter travels `trips * step`. Dividing by the step's odd part is multiplying by its inverse.
-        let twos = exit.step.trailing_zeros();
-        let odd = exit.step >> twos;
+        let twos = step.trailing_zeros();
+        let odd = step >> twos;
         let inverse = if odd % 8 == -1 { -1 } else { odd & 7 };
-        let before = cursor.binary(Add, exit.counter.start, exit.lead.wrapping_sub(exit.step));
+        let before = cursor.binary(Add, exit.counter.start, exit.lead.wrapping_sub(step));
         let distance = cursor.binary(Sub, exit.bound, before);
         let scaled_trips = cursor.binary(Mul, distance, inverse);
         let left_over = cursor.binary(And, scaled_trips, ((bodies - 1) << twos) as i32);
@@ -228,9 +240,9 @@ impl Unroller<'_> {
         let between = self.func.add_block();
         self.func[between].end = self.func[latch].end;
         self.func[between].terminator = self.func[shape.latch].terminator.clone();
-        shape.repeat_until(self.func, between, [exit.tested, exit.bound]);
+        shape.repeat_while(self.func, between, Condition::Ne, [exit.tested, exit.bound]);
         set_chance(&mut self.func[between].terminator, shape.back, 90);
-        shape.repeat_until(self.func, latch, [exit.tested, stop]);
+        shape.repeat_while(self.func, latch, Condition::Ne, [exit.tested, stop]);
         self.func[latch].terminator.edges_mut()[1 - shape.back] = between.into();
         set_chance(&mut self.func[latch].terminator, 1 - shape.back, 200 / bodies);
         if bodies == 2 {

@@ -1,18 +1,28 @@
 //! Trims the signatures of private functions: arguments that are always the same constant or are never used, and
 //! results that nobody looks at.
+//!
+//! A small local whose address is all that a parameter of a recursive function ever holds becomes static, if its own
+//! function cannot be active twice. The address is then a constant, and no longer takes a register through every level of a recursion.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::reverse_postorder;
-use nova_ir::{Block, Function, Op, Param, Signature, Symbol, Terminator, Type, Value};
+use nova_ir::text::spellable;
+use nova_ir::{Block, Data, Function, Linkage, Op, Param, Signature, Slot, SlotData, Symbol, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::pass::Program;
+
+const LARGEST_STATIC_SLOT: u32 = 4096;
 
 /// What the calls of a function pass for one parameter.
 #[derive(Clone, Copy, PartialEq)]
 enum Passed {
     Nothing,
     Constant(Op),
+    /// An address in a slot that could be static.
+    Local(Symbol, Slot, i32),
     Various,
 }
 
@@ -56,9 +66,10 @@ pub fn run(program: &mut Program) {
     }
     for &symbol in &functions {
         let flow = program.flow(symbol);
-        survey.scan(symbol, program.function(symbol), flow.cfg.order());
+        survey.scan(symbol, program.function(symbol), flow.cfg.order(), !graph.reentrant.contains(symbol));
     }
     survey.propagate(&functions);
+    survey.make_locals_static(program);
     let drops_result = |program: &Program, symbol| {
         graph.is_private(program.module, symbol)
             && !survey.has_used_result[symbol]
@@ -87,7 +98,7 @@ pub fn run(program: &mut Program) {
 }
 
 impl Survey {
-    fn scan(&mut self, symbol: Symbol, func: &Function, order: &[Block]) {
+    fn scan(&mut self, symbol: Symbol, func: &Function, order: &[Block], has_one_frame: bool) {
         let params = if self.passed[symbol].is_empty() { &[][..] } else { &func[func.entry()].params };
         let mut indices: SecondaryMap<Value, Option<u32>> = SecondaryMap::new();
         (0..).zip(params).for_each(|(index, &param)| indices[param] = Some(index));
@@ -112,6 +123,11 @@ impl Survey {
                             continue;
                         }
                         (None, op @ (Op::Const(_) | Op::SymbolAddress(..))) => Passed::Constant(op),
+                        (None, Op::SlotAddress(slot, offset))
+                            if has_one_frame && func.slots[slot].size <= LARGEST_STATIC_SLOT =>
+                        {
+                            Passed::Local(symbol, slot, offset)
+                        }
                         (None, _) => Passed::Various,
                     };
                     note_use(self, operand);
@@ -119,6 +135,45 @@ impl Survey {
                 }
             }
             func[block].terminator.uses().for_each(|value| note_use(self, value));
+        }
+    }
+
+    fn make_locals_static(&mut self, program: &mut Program) {
+        let mut statics: BTreeMap<(Symbol, Slot), Symbol> = BTreeMap::new();
+        let graph = program.call_graph();
+        let mut define = |owner: Symbol, slot: Slot| {
+            let SlotData { size, align, name } = program.function(owner).slots[slot];
+            let stem = name.and_then(|name| spellable(&program.module.names[name])).unwrap_or("local");
+            let name = format!("{}.{stem}", program.module.name_of(owner));
+            let symbol = program.module.declare_unique(&name, Linkage::Internal);
+            program.module.data[symbol] = Some(Data { size, align, ..Data::default() });
+            symbol
+        };
+        for (_, list) in self.passed.iter().filter(|&(callee, _)| graph.recursive.contains(callee)) {
+            for &passed in list {
+                if let Passed::Local(owner, slot, _) = passed {
+                    statics.entry((owner, slot)).or_insert_with(|| define(owner, slot));
+                }
+            }
+        }
+        for passed in self.passed.values_mut().flatten() {
+            if let Passed::Local(owner, slot, offset) = *passed {
+                let made = statics.get(&(owner, slot));
+                *passed = made.map_or(Passed::Various, |&symbol| Passed::Constant(Op::SymbolAddress(symbol, offset)));
+            }
+        }
+        let owners: BTreeSet<Symbol> = statics.keys().map(|&(owner, _)| owner).collect();
+        for owner in owners {
+            let mut func = *program.module.functions[owner].take().expect("a slot belongs to a function");
+            for value in func.values.keys() {
+                if let Op::SlotAddress(slot, offset) = func[value].op
+                    && let Some(&symbol) = statics.get(&(owner, slot))
+                {
+                    func[value].op = Op::SymbolAddress(symbol, offset);
+                }
+            }
+            func.compact();
+            program.put(owner, func);
         }
     }
 

@@ -3,6 +3,7 @@
 //! Half the calls in a tree of recursion are leaves that return at once, and then none of them is made. The function
 //! keeps the rest of its body, and takes as parameters the values that the rest needs.
 
+use cranelift_entity::EntitySet;
 use nova_ir::graph::reverse_postorder;
 use nova_ir::{Block, BlockData, Function, Inlining, Linkage, Op, Param, Signature, Symbol, Terminator, Value, Values};
 use rustc_hash::FxHashSet;
@@ -17,9 +18,10 @@ const LARGEST_OPENING: u32 = 12;
 const LARGEST_GROWTH: u32 = 48;
 const MOST_PARAMS: usize = 8;
 
-pub fn run(program: &mut Program) {
+/// Gives the functions that are now only an opening and a call of the rest.
+pub fn split_openings(program: &mut Program) -> EntitySet<Symbol> {
     let graph = program.call_graph();
-    let mut changed = false;
+    let mut openings = EntitySet::new();
     for symbol in program.own_functions() {
         if !graph.recursive.contains(symbol) || !graph.is_private(program.module, symbol) {
             continue;
@@ -35,11 +37,12 @@ pub fn run(program: &mut Program) {
         call_instead(&mut opening, rest, body_symbol, &body.signature, &inputs);
         program.put(symbol, opening);
         program.put(body_symbol, body);
-        changed = true;
+        openings.insert(symbol);
     }
-    if changed {
+    if !openings.is_empty() {
         program.calls_changed();
     }
+    openings
 }
 
 /// The size of a block that could be copied into callers.
@@ -112,6 +115,5 @@ fn call_instead(func: &mut Function, block: Block, callee: Symbol, signature: &S
     let result = |(index, &ty)| if index == 0 { call } else { cursor.emit(Op::CallResult(call, index), ty) };
     let results = (0..).zip(&signature.results).map(result).collect();
     cursor.finish(Terminator::Return(results));
-    func.inlining = Inlining::Hinted;
     func.compact();
 }

@@ -16,7 +16,7 @@ pub fn estimate(program: &mut Program) -> SecondaryMap<Symbol, f32> {
     let mut heat: SecondaryMap<Symbol, f32> = SecondaryMap::new();
     for group in graph.groups.iter().rev() {
         for &symbol in group.iter().filter(|&&symbol| graph.address_taken.contains(symbol)) {
-            heat[symbol] += if program.options.roots[..] == [symbol] { 1.0 } else { UNSEEN_CALLS };
+            heat[symbol] += if graph.start == Some(symbol) { 1.0 } else { UNSEEN_CALLS };
         }
         let entering: f32 = group.iter().map(|&symbol| heat[symbol]).sum();
         let own = (entering * if graph.recursive.contains(group[0]) { RECURSION } else { 1.0 }).min(HOTTEST);

@@ -5,13 +5,13 @@
 
 use std::rc::Rc;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::{Block, CallId, Function, Inlining, Linkage, Op, Symbol, Terminator, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::budget::{self, Offer};
-use super::heat;
 use super::splice::splice;
+use super::{early_exit, heat};
 use crate::Level;
 use crate::analysis::call_graph::CallGraph;
 use crate::analysis::cost;
@@ -21,18 +21,30 @@ use crate::pass::Program;
 
 /// A callee that is at most this much larger than its call is always inlined.
 const TINY: u32 = 3;
-/// The same for one that is marked `inline`, as the opening of a recursive function is.
-const TINY_HINTED: u32 = 20;
+/// The same for one that is marked `inline`.
+const TINY_HINTED: u32 = 10;
 /// The library inlines its own helpers up to these sizes, without and with the keyword.
 const LIBRARY_HELPER: [u32; 2] = [10, 40];
 const LARGEST_CALLER: u32 = 3000;
 /// How many copied bodies deep a call may be and still be copied.
 const DEEPEST: u8 = 8;
+const DEEPEST_UNFOLDING: u8 = 1;
 /// Frames add up when bodies are joined, and a recursive caller pays for its frame at every level.
 const LARGEST_FRAME: u32 = 8192;
 const LARGEST_RECURSIVE_FRAME: u32 = 128;
 
 pub fn run(program: &mut Program) {
+    inline(program, None);
+}
+
+/// A second round, for the calls that folding has made direct or cheap. Only this one unfolds recursion, once the
+/// openings of recursive functions have been split off.
+pub fn run_with_recursion(program: &mut Program) {
+    let openings = early_exit::split_openings(program);
+    inline(program, Some(openings));
+}
+
+fn inline(program: &mut Program, openings: Option<EntitySet<Symbol>>) {
     let graph = program.call_graph();
     let heat = if program.options.level == Level::O2 { heat::estimate(program) } else { SecondaryMap::new() };
     let mut inliner = Inliner {
@@ -42,6 +54,8 @@ pub fn run(program: &mut Program) {
         price: 0.0,
         allowance: 0,
         heat,
+        unfolds: openings.is_some(),
+        openings: openings.unwrap_or_default(),
     };
     inliner.survey(program);
     let mut changed = false;
@@ -85,6 +99,10 @@ struct Inliner {
     heat: SecondaryMap<Symbol, f32>,
     price: f32,
     allowance: u32,
+    /// Whether a call within a recursive group may be inlined for its worth.
+    unfolds: bool,
+    /// These are inlined everywhere, as they are.
+    openings: EntitySet<Symbol>,
 }
 
 impl Inliner {
@@ -99,7 +117,7 @@ impl Inliner {
             let func = program.function(symbol);
             size += self.bodies[symbol].size;
             for &(call, callee, block) in &self.bodies[symbol].calls {
-                if self.bodies[callee].can_inline && !self.is_certain(program, func, call, callee) {
+                if self.may_offer(symbol, callee) && !self.is_certain(program, func, call, callee) {
                     offers.push(self.offer(func, call, callee, self.heat[symbol] * flow.frequencies(func).of(block)));
                 }
             }
@@ -147,6 +165,9 @@ impl Inliner {
                 credit(value, 2 * edges.len() as u32);
             }
         }
+        if self.openings.contains(symbol) {
+            return Body { tiny: u32::MAX, ..body };
+        }
         for &(call, callee, _) in &body.calls {
             body.calls_itself |= callee == symbol;
             if self.bodies[callee].can_inline && self.is_certain(program, func, call, callee) {
@@ -154,6 +175,13 @@ impl Inliner {
             }
         }
         body
+    }
+
+    /// Copying a level of a recursion into the code that starts it saves one call of very many.
+    fn may_offer(&self, caller: Symbol, callee: Symbol) -> bool {
+        let is_recursive = self.graph.recursive.contains(callee);
+        self.bodies[callee].can_inline
+            && (!is_recursive || (self.unfolds && self.graph.group_of[caller] == self.graph.group_of[callee]))
     }
 
     fn growth(&self, func: &Function, call: CallId, callee: Symbol) -> u32 {
@@ -213,7 +241,8 @@ impl Inliner {
             return callee != site.caller;
         }
         let offer = self.offer(func, call, callee, site.frequency);
-        let is_allowed = is_shallow || (callee == site.caller && site.depth == 0);
+        let is_allowed = self.may_offer(site.caller, callee)
+            && site.depth < if self.graph.recursive.contains(callee) { DEEPEST_UNFOLDING } else { DEEPEST };
         let is_taken = is_allowed && offer.worth() > self.price && offer.growth <= self.allowance;
         self.allowance -= if is_taken { offer.growth } else { 0 };
         is_taken
@@ -222,7 +251,7 @@ impl Inliner {
     fn inline_into(&mut self, program: &mut Program, caller: Symbol) -> bool {
         let is_candidate = |&(_, callee, _): &(CallId, Symbol, Block)| self.bodies[callee].can_inline;
         let is_gone = self.calls_left[caller] == 0 && !self.graph.address_taken.contains(caller);
-        if is_gone || !self.bodies[caller].calls.iter().any(is_candidate) {
+        if is_gone || self.openings.contains(caller) || !self.bodies[caller].calls.iter().any(is_candidate) {
             return false;
         }
         let flow = program.flow(caller);
@@ -279,7 +308,7 @@ impl Inliner {
         let args: Values = cursor.func.calls[call].args().into();
         let spliced = splice(cursor, callee, body, flow.cfg.order(), &args);
         if !body.calls.is_empty() {
-            let depth = site.depth + u8::from(!is_last);
+            let depth = site.depth + u8::from(!is_last && !self.openings.contains(callee));
             let inner = |block| Site { frequency: site.frequency * flow.frequencies(body).of(block), depth, ..site };
             pending.extend(spliced.blocks.into_iter().zip(flow.cfg.order().iter().copied().map(inner)).rev());
         }

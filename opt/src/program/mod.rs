@@ -2,7 +2,7 @@
 
 pub mod arguments;
 pub mod budget;
-pub mod early_exit;
+mod early_exit;
 mod heat;
 pub mod inline;
 mod splice;

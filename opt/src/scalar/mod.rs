@@ -3,6 +3,8 @@
 pub mod clean;
 mod dead_code;
 pub mod if_convert;
+pub mod schedule;
+pub mod signed_powers;
 pub mod sink;
 pub mod slots;
 pub mod tail_duplicate;

@@ -2,7 +2,7 @@
 //!
 //! A call whose result is only added to or multiplied by something counts too: the loop carries an accumulator.
 
-use nova_ir::BinaryOp::{self, Add, Mul, Or, Xor};
+use nova_ir::BinaryOp::{self, Add, Mul};
 use nova_ir::graph::reverse_postorder;
 use nova_ir::{Block, Function, Op, Param, Symbol, Terminator, Type, Value, Values};
 
@@ -81,7 +81,7 @@ fn tail_call(func: &Function, block: Block, own: Symbol) -> Option<TailCall> {
         [] => None,
         [result] if result == call && users(call) == 0 => None,
         [result] if users(call) == 1 && users(result) == 0 => match func[result].op {
-            Op::Binary(op @ (Add | Mul | Or | Xor), [same, term] | [term, same], _) if same == call && term != call => {
+            Op::Binary(op @ (Add | Mul), [same, term] | [term, same], _) if same == call && term != call => {
                 Some((result, op, term))
             }
             _ => return None,

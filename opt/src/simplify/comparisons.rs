@@ -2,7 +2,7 @@
 
 use nova_ir::BinaryOp::{self, Add, And, Or, RemSigned, Shl, ShrUnsigned, Sub, Xor};
 use nova_ir::Condition::{self, *};
-use nova_ir::{Op, Overflow, Type, Value, eval};
+use nova_ir::{Op, Overflow, Type, UnaryOp, Value, eval};
 
 use super::{Goal, Simplifier};
 use crate::analysis::cost::is_free_in_branch;
@@ -78,6 +78,14 @@ impl Simplifier<'_> {
         let (is_equality, is_only_use) = (matches!(test, Eq | Ne), self.has_one_use(value));
         match (self.op(value), test, number) {
             (_, Ne | GtSigned, 0) if self.known(value).is_boolean() => Some(value),
+            (Op::Unary(UnaryOp::Sext8, source), Eq | Ne, -128..128) if self.known(source).bits <= 0xff => {
+                Some(self.compare(test, source, number & 0xff))
+            }
+            (Op::Binary(Sub, [zero, source], _), LtSigned, 0)
+                if self.number(zero) == Some(0) && self.known(source).min >= 0 =>
+            {
+                Some(self.compare(Ne, source, 0))
+            }
             (Op::Compare(..), Eq, 0) => self.opposite(value),
             (Op::Binary(Sub | Xor, [left, right], _), Eq | Ne, 0) if is_only_use => {
                 Some(self.compare(test, left, right))
