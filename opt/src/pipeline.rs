@@ -6,7 +6,7 @@ use crate::Level::{O0, O1, O2};
 use crate::legal::{expand, switches, wide};
 use crate::loops::{self, count, hoist, increments, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
-use crate::program::{arguments, budget, inline};
+use crate::program::{arguments, budget, by_value, inline};
 use crate::scalar::{clean, if_convert, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread};
 use crate::{Level, Observer, Options, simplify};
 
@@ -33,6 +33,8 @@ const SIMPLIFY: Step = Pass("simplify", O1, simplify::run);
 const CLEAN: Step = Pass("clean", O1, clean::run);
 const PREPARE_LOOPS: Step = Pass("prepare-loops", O1, loops::prepare);
 const SPLIT_SLOTS: Step = Pass("split-slots", O1, slots::run);
+const JOIN_RANGE_TESTS: Step = Pass("join-range-tests", O1, if_convert::join_range_tests);
+const UNROLL_SMALL: Step = Pass("unroll-small", O2, unroll::run_small);
 const THREAD: Step = Pass("thread", O1, thread::run);
 
 #[rustfmt::skip]
@@ -40,26 +42,30 @@ const OPTIMIZE: &[Stage] = &[
     Each(&[
         SPLIT_SLOTS,
         Tidy,
+        JOIN_RANGE_TESTS,
         Pass("tail-recursion",   O2, tail_recursion::run),
     ]),
     Whole("trim-arguments",      O2, arguments::run),
     Whole("inline",              O1, inline::run),
     Whole("summarize",           O1, |program| program.summarize()),
     Each(&[
-        Pass("simplify",         O1, simplify::run),
+        SIMPLIFY,
         CLEAN,
         SPLIT_SLOTS,
         Tidy,
         THREAD,
         Tidy,
-        Pass("join-range-tests", O1, if_convert::join_range_tests),
+        JOIN_RANGE_TESTS,
         PREPARE_LOOPS,
         Pass("rotate",           O1, rotate::run),
         Tidy,
         PREPARE_LOOPS,
-        Pass("unroll-small",     O2, unroll::run_small),
+        UNROLL_SMALL,
+        Tidy,
+        UNROLL_SMALL,
         Tidy,
     ]),
+    Whole("split-arguments",     O2, by_value::run),
     Whole("inline-again",        O2, inline::run_with_recursion),
     Whole("trim-arguments",      O2, arguments::run),
     Whole("summarize",           O2, |program| program.summarize()),

@@ -108,8 +108,7 @@ impl<'a> Aliases<'a> {
 
     /// Whether nothing can ever write there.
     pub fn is_read_only(&self, module: &Module, place: &Place) -> bool {
-        let Origin::Symbol(symbol) = place.object else { return false };
-        module.data[symbol].as_ref().is_some_and(|data| data.constant || !self.effects.is_ever(Touch::Write, symbol))
+        matches!(place.object, Origin::Symbol(symbol) if self.effects.is_read_only(module, symbol))
     }
 
     /// The place that an instruction other than a call reads, or that it writes.

@@ -285,6 +285,10 @@ impl Effects {
         self.exposed[symbol]
     }
 
+    pub fn is_read_only(&self, module: &Module, symbol: Symbol) -> bool {
+        module.data[symbol].as_ref().is_some_and(|data| data.constant || !self.is_ever(Touch::Write, symbol))
+    }
+
     /// Whether anything in the program may read, or may write, a global.
     pub fn is_ever(&self, touch: Touch, symbol: Symbol) -> bool {
         self.touched[touch as usize][symbol]

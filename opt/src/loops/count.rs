@@ -7,7 +7,7 @@ use nova_ir::BinaryOp::{Add, And, Sub};
 use nova_ir::{Block, Condition, Function, Op, Overflow, Probability, Terminator, Value};
 
 use super::Shape;
-use super::induction::ExitTest;
+use super::induction::{ExitTest, overshoot};
 use crate::analysis::flow::Flow;
 use crate::analysis::guards::{Guard, guards_of, known_under};
 use crate::analysis::known::Known;
@@ -24,6 +24,13 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let (homes, mut changed) = (flow.homes(func), false);
     for shape in Shape::all(func, &flow) {
         let counters = shape.counters(func, &flow, &homes);
+        // A counter that is itself the condition is compared with zero.
+        if let Terminator::Branch { condition, .. } = func[shape.latch].terminator
+            && counters.iter().any(|counter| [counter.param, counter.next].contains(&condition))
+        {
+            let (test, zero) = (if shape.back == 0 { Condition::Ne } else { Condition::Eq }, func.int(0));
+            shape.repeat_while(func, shape.latch, test, [condition, zero]);
+        }
         let Some(exit) = shape.exit_test(func, &flow, &homes, &counters) else { continue };
         let trips = exit.trips(func);
         if let (Some(trips), Terminator::Branch { hint, .. }) = (trips, &mut func[shape.latch].terminator) {
@@ -47,7 +54,7 @@ fn last_value(func: &mut Function, flow: &Flow, shape: &Shape, exit: &ExitTest, 
         let travelled = step.wrapping_mul((trips - 1) as i32).wrapping_add(exit.lead);
         return Some(Cursor::at_end(func, shape.preheader).binary(Add, start, travelled));
     }
-    let overshoot = exit.overshoot(func)?;
+    let overshoot = overshoot(exit.test, step)?;
     // The counter starts short of the end, or at it if it is tested before it is stepped.
     let margin = match exit.lead {
         0 => 0,

@@ -113,7 +113,7 @@ impl ExitTest {
         let (first, step) = (start.wrapping_add(self.lead), i64::from(self.step(func)?));
         let distance = match self.test {
             Condition::Ne => i64::from(bound.wrapping_sub(first)),
-            _ => widen(bound) - widen(first) + i64::from(self.overshoot(func)?),
+            _ => widen(bound) - widen(first) + i64::from(overshoot(self.test, step as i32)?),
         };
         if self.test == Condition::Ne && (distance % step != 0 || distance / step < 0) {
             return None;
@@ -122,15 +122,15 @@ impl ExitTest {
         let last = widen(first) + repeats * step;
         (self.test == Condition::Ne || widen(last as i32) == last).then(|| u32::try_from(repeats + 1).ok())?
     }
+}
 
-    /// For an ordering that the counter runs toward: how far past the bound the first value that fails it may lie.
-    pub fn overshoot(&self, func: &Function) -> Option<i32> {
-        use Condition::*;
-        match (self.test, self.step(func)? > 0) {
-            (LtSigned | LtUnsigned, true) | (GtSigned | GtUnsigned, false) => Some(0),
-            (LeSigned | LeUnsigned, true) => Some(1),
-            (GeSigned | GeUnsigned, false) => Some(-1),
-            _ => None,
-        }
+/// For an ordering that a counter runs toward: how far past the bound the first number that fails it lies.
+pub fn overshoot(test: Condition, step: i32) -> Option<i32> {
+    use Condition::*;
+    match (test, step > 0) {
+        (LtSigned | LtUnsigned, true) | (GtSigned | GtUnsigned, false) => Some(0),
+        (LeSigned | LeUnsigned, true) => Some(1),
+        (GeSigned | GeUnsigned, false) => Some(-1),
+        _ => None,
     }
 }

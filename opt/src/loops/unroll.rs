@@ -4,7 +4,7 @@
 //! do not fill a round, unless it is known that there are none. The whole program's loops compete for one budget.
 
 use nova_ir::BinaryOp::{Add, And, Mul, Sub};
-use nova_ir::{Block, Condition, Edge, Function, Op, Probability, Terminator};
+use nova_ir::{Block, Condition, Edge, Function, Op, Probability, Symbol, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use super::Shape;
@@ -19,28 +19,36 @@ use crate::variables::Variables;
 
 /// A loop is replaced by straight code early on, for the sake of what then folds, if the code grows by at most this.
 const SMALL_GROWTH: u32 = 24;
+const HOT_GROWTH: u32 = 100;
+const HOT: f32 = 300.0;
 const LARGEST_UNROLLED: u32 = 400;
+/// The least share of a trip that unrolling must save.
+const LEAST_SHARE: f32 = 0.04;
 const MOST_BODIES: u32 = 16;
 /// The trips that a loop with an unknown count is taken to make, and what setting up its rounds costs.
 const USUAL_TRIPS: f32 = 32.0;
 const SET_UP: u32 = 6;
 
-/// Removes the smallest loops of constant count.
+/// Removes the short loops of constant count that hardly grow, and hot ones in which tests or table look-ups then fold.
 pub fn run_small(func: &mut Function, context: &mut Context) -> Change {
-    unroll_each(func, context, |candidate, _| {
-        candidate.trips.filter(|&trips| trips <= MOST_BODIES && candidate.growth(trips) <= SMALL_GROWTH)
+    let flow = context.flow(func);
+    let is_table = |symbol| context.effects.is_read_only(context.module, symbol);
+    unroll_each(func, &flow, |func, candidate| {
+        let trips = candidate.trips.filter(|&trips| trips <= MOST_BODIES)?;
+        let (folded, decided) = folding(func, flow.loops().blocks(candidate.shape.id), candidate, is_table);
+        let is_hot = context.heat * flow.frequencies(func).of(candidate.shape.header) >= HOT;
+        let growth = candidate.growth(trips).saturating_sub(trips * (folded + decided));
+        let limit = if trips <= 4 { HOT_GROWTH } else { HOT_GROWTH.min(12 * trips * decided) };
+        (growth <= SMALL_GROWTH || (is_hot && growth <= limit)).then_some(trips)
     })
 }
 
 /// Unrolls each loop as far as the budget's price allows.
 pub fn run(func: &mut Function, context: &mut Context) -> Change {
-    let (price, heat) = (context.price, context.heat);
-    unroll_each(func, context, |candidate, frequency| {
-        candidate
-            .offers(heat * frequency)
-            .take_while(|(_, offer)| offer.worth() > price)
-            .last()
-            .map(|(bodies, _)| bodies)
+    let flow = context.flow(func);
+    unroll_each(func, &flow, |func, candidate| {
+        let offers = candidate.offers(context.heat * flow.frequencies(func).of(candidate.shape.header));
+        offers.take_while(|(_, offer)| offer.worth() > context.price).last().map(|(bodies, _)| bodies)
     })
 }
 
@@ -52,12 +60,9 @@ pub fn offers(func: &Function, flow: &Flow, heat: f32) -> Vec<Offer> {
     candidates(func, flow).iter().flat_map(of).map(|(_, offer)| offer).collect()
 }
 
-fn unroll_each(func: &mut Function, context: &mut Context, bodies: impl Fn(&Candidate, f32) -> Option<u32>) -> Change {
-    let flow = context.flow(func);
-    let plan = |candidate: Candidate| {
-        Some((bodies(&candidate, flow.frequencies(func).of(candidate.shape.header))?, candidate))
-    };
-    let plans: Vec<(u32, Candidate)> = candidates(func, &flow).into_iter().filter_map(plan).collect();
+fn unroll_each(func: &mut Function, flow: &Flow, bodies: impl Fn(&Function, &Candidate) -> Option<u32>) -> Change {
+    let plan = |candidate: Candidate| Some((bodies(func, &candidate)?, candidate));
+    let plans: Vec<(u32, Candidate)> = candidates(func, flow).into_iter().filter_map(plan).collect();
     if plans.is_empty() {
         return Change::Nothing;
     }
@@ -80,6 +85,7 @@ struct Candidate {
     overhead: u32,
     /// For each parameter that is handed another's value, through how many parameters that value has passed.
     handovers: Vec<u32>,
+    counters: Vec<Counter>,
     has_other_exits: bool,
 }
 
@@ -129,6 +135,7 @@ impl Candidate {
                 .filter(|&count| count > 0)
                 .collect(),
             has_other_exits: flow.exits(shape.id).count() > 1,
+            counters,
         })
     }
 
@@ -162,7 +169,9 @@ impl Candidate {
             let divides = self.trips.is_some_and(|trips| trips % bodies == 0);
             let has_rounds = self.trips.is_none_or(|trips| trips >= 2 * bodies);
             let may_leave_remainder = self.exit.test == Condition::Ne && !self.has_other_exits && has_rounds;
-            bodies * self.body <= LARGEST_UNROLLED && (divides || (may_leave_remainder && [2, 4, 8].contains(&bodies)))
+            bodies * self.body <= LARGEST_UNROLLED
+                && self.saving(bodies) >= LEAST_SHARE * self.body as f32
+                && (divides || (may_leave_remainder && [2, 4, 8].contains(&bodies)))
         };
         let (mut last, mut saved, mut grown) = (1, 0.0, 0);
         std::iter::from_fn(move || {
@@ -175,6 +184,33 @@ impl Candidate {
             Some((bodies, best))
         })
     }
+}
+
+/// How many of a body's instructions would fold if its counters were constants, and how many of those are tests or
+/// loads from constant tables.
+fn folding(func: &Function, blocks: &[Block], candidate: &Candidate, is_table: impl Fn(Symbol) -> bool) -> (u32, u32) {
+    let started = candidate.counters.iter().filter(|counter| func[counter.start].op.is_constant());
+    // For each value that would be a constant, whether it points into a table.
+    let mut constants: FxHashMap<Value, bool> = started.map(|counter| (counter.param, false)).collect();
+    let (mut folded, mut decided) = (0, 0);
+    for &inst in blocks.iter().flat_map(|&block| &func[block].insts) {
+        let op = func[inst].op;
+        let of = |operand: &Value| match func[*operand].op {
+            Op::SymbolAddress(symbol, _) => Some(is_table(symbol)),
+            op => constants.get(operand).copied().or(op.is_constant().then_some(false)),
+        };
+        let Some(in_table) = op.operands().iter().try_fold(false, |any, operand| Some(any | of(operand)?)) else {
+            continue;
+        };
+        if op.is_pure() || (in_table && matches!(op, Op::Load(..))) {
+            constants.insert(inst, in_table && op.is_pure());
+            if inst != candidate.exit.comparison && candidate.counters.iter().all(|counter| counter.next != inst) {
+                folded += 1;
+                decided += u32::from(matches!(op, Op::Compare(..) | Op::Load(..)));
+            }
+        }
+    }
+    (folded, decided)
 }
 
 struct Unroller<'a> {

@@ -62,6 +62,7 @@ fn inline(program: &mut Program, openings: Option<EntitySet<Symbol>>) {
     for symbol in program.own_functions().into_iter().rev() {
         changed |= inliner.inline_into(program, symbol);
     }
+    program.heat = inliner.heat;
     if changed {
         program.calls_changed();
     }

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod budget;
+pub mod by_value;
 mod early_exit;
 mod heat;
 pub mod inline;

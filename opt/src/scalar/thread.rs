@@ -1,6 +1,6 @@
 //! Jump threading: an edge into a small block whose branch it decides goes to a copy of the block without the branch.
 //!
-//! Loop headers are left alone, so no loop gains a second entry.
+//! Loop headers and latches are left alone, so a loop keeps its one entry and its one test.
 
 use nova_ir::{Block, Condition, Function, Op, Terminator, Type, Value};
 use smallvec::SmallVec;
@@ -22,6 +22,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
         matches!(func[block].terminator, Terminator::Branch { .. } | Terminator::Switch { .. })
             && sources.len() > 1
             && !flow.retreats(sources[sources.len() - 1], block)
+            && !flow.cfg.successors(block).iter().any(|&next| flow.retreats(block, next))
             && func[block].insts.len() <= 2 * LARGEST_BLOCK as usize
             && cost::of_insts(func, block) <= LARGEST_BLOCK
     };

@@ -104,7 +104,7 @@ impl Simplifier<'_> {
             let biased = self.binary(Add, dividend, bias);
             return self.binary(ShrSigned, biased, divisor.ilog2() as i32);
         }
-        let (factor, shift) = high_factor_for(divisor, 1 << 31);
+        let (factor, shift) = high_factor_for(divisor, i32::MAX as u32);
         let mut high = self.binary(MulHighSigned, dividend, factor as i32);
         if factor >> 31 != 0 {
             high = self.binary(Add, high, dividend);

@@ -61,6 +61,19 @@ impl Facts {
         }
     }
 
+    /// The result of an operation of type `I32`.
+    pub fn of_operation(&self, func: &Function, op: Op) -> Known {
+        let known = Known::of(op, |operand| self.known(func, operand));
+        match op {
+            Op::Binary(BinaryOp::Sub, [left, right], Overflow::NoSignedWrap)
+                if self.decide(func, Condition::GeSigned, left, right) == Some(true) =>
+            {
+                known.intersection(Known::between(0, i32::MAX))
+            }
+            _ => known,
+        }
+    }
+
     /// The number that a value other than a constant is known to be.
     pub fn constant(&self, value: Value) -> Option<i32> {
         self.known[value]?.constant()

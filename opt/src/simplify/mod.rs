@@ -161,7 +161,7 @@ impl Simplifier<'_> {
         if let (Op::Binary(.., overflow), Goal::Cheapest) = (&mut op, self.goal) {
             *overflow = Overflow::Wraps;
         }
-        let known = if ty == Type::I32 { Known::of(op, |operand| self.known(operand)) } else { Known::ANY };
+        let known = if ty == Type::I32 { self.facts.of_operation(self.func, op) } else { Known::ANY };
         if let Some(number) = known.constant() {
             return self.func.int(number);
         }
