@@ -212,6 +212,8 @@ pub struct Inst {
     pub imm: Imm,
     /// What a call may overwrite, beside its results.
     pub clobbers: RegSet,
+    /// Whether a load or store must happen exactly as written.
+    pub volatile: bool,
     pub origin: Origin,
     pub pos: Pos,
     /// The variable that a spill, reload or move carries.
@@ -237,6 +239,7 @@ impl Inst {
             operands,
             imm,
             clobbers: RegSet::EMPTY,
+            volatile: false,
             origin: Origin::Program,
             pos: Pos::default(),
             name: None.into(),

@@ -1,0 +1,148 @@
+//! Values that instructions ask for without saying where they are made: constants, and sums that form addresses.
+//!
+//! Each gets a stand-in register during selection. Placement then walks the dominator tree and makes one at its first
+//! use, or outside the loops around that use if that runs less often, and later uses share it. The allocator undoes
+//! the hoisting by rematerialisation wherever registers are short.
+
+use cranelift_entity::SecondaryMap;
+use nova_ir::graph::{Dominators, Loops};
+use nova_ir::{Block, Pos, Type};
+use nova_mips::mir::{Constraint, Function, Imm, Inst, Reg, VReg};
+use nova_mips::{Effect, Opcode};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Recipe {
+    Constant(Opcode, Imm),
+    /// A float from the constant pool, through the upper half of its address.
+    Load(Type, VReg, Imm),
+    Sum(VReg, Reg),
+}
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    stand_ins: FxHashMap<Recipe, VReg>,
+    recipes: SecondaryMap<VReg, Option<Recipe>>,
+}
+
+impl Shared {
+    pub fn request(&mut self, func: &mut Function, recipe: Recipe) -> VReg {
+        *self.stand_ins.entry(recipe).or_insert_with(|| {
+            let stand_in = func.add_vreg(match recipe {
+                Recipe::Constant(opcode, _) => opcode.info().roles[0].ty(),
+                Recipe::Load(ty, ..) => ty,
+                Recipe::Sum(..) => Type::I32,
+            });
+            self.recipes[stand_in] = Some(recipe);
+            stand_in
+        })
+    }
+
+    /// Replaces every stand-in. Without loops nothing is hoisted, or shared between blocks.
+    pub fn place(self, func: &mut Function, dominators: &Dominators, loops: Option<&Loops>) {
+        let entry = func.entry();
+        let mut placer = Placer {
+            func,
+            dominators,
+            loops,
+            recipes: self.recipes,
+            latest: SecondaryMap::new(),
+            block: entry,
+            pos: Pos::default(),
+            insts: Vec::new(),
+        };
+        dominators.preorder().iter().for_each(|&block| placer.rewrite(block));
+    }
+}
+
+struct Placer<'a> {
+    func: &'a mut Function,
+    dominators: &'a Dominators,
+    loops: Option<&'a Loops>,
+    recipes: SecondaryMap<VReg, Option<Recipe>>,
+    /// The last register made for each stand-in, and its block.
+    latest: SecondaryMap<VReg, Option<(VReg, Block)>>,
+    block: Block,
+    pos: Pos,
+    /// The current block so far.
+    insts: Vec<Inst>,
+}
+
+impl Placer<'_> {
+    fn rewrite(&mut self, block: Block) {
+        self.block = block;
+        let old = std::mem::take(&mut self.func[block].insts);
+        self.insts.reserve(old.len() + 2);
+        for mut inst in old {
+            self.pos = inst.pos;
+            let overwrites_last = matches!(inst.operands.first().map(|op| op.constraint), Some(Constraint::Tied(_)));
+            let (count, is_boundary) = (inst.operands.len(), matches!(inst.effect(), Effect::Call | Effect::Return));
+            for (index, operand) in inst.operands.iter_mut().enumerate() {
+                if let Reg::Virtual(vreg) = &mut operand.reg {
+                    let is_consumed = is_boundary || (overwrites_last && index == count - 1);
+                    *vreg = if is_consumed { self.private(*vreg) } else { self.shared(*vreg, block) };
+                }
+            }
+            if inst.opcode == Opcode::Jump {
+                for index in 0..self.func[block].args.len() {
+                    self.func[block].args[index] = self.private(self.func[block].args[index]);
+                }
+            }
+            self.insts.push(inst);
+        }
+        self.func[block].insts = std::mem::take(&mut self.insts);
+    }
+
+    /// For a use that would copy a shared constant to a register of its own, and so may as well make it there.
+    fn private(&mut self, vreg: VReg) -> VReg {
+        match self.recipes[vreg] {
+            Some(recipe @ Recipe::Constant(..)) => self.make(vreg, recipe, self.block),
+            _ => self.shared(vreg, self.block),
+        }
+    }
+
+    /// The register to read at the end of what `user` has so far.
+    fn shared(&mut self, vreg: VReg, user: Block) -> VReg {
+        let Some(recipe) = self.recipes[vreg] else { return vreg };
+        let reaches = |home| home == user || (self.loops.is_some() && self.dominators.dominates(home, user));
+        if let Some((made, _)) = self.latest[vreg].filter(|&(_, home)| reaches(home)) {
+            return made;
+        }
+        let home = if matches!(recipe, Recipe::Sum(..)) { user } else { self.coldest_home(user) };
+        let made = self.make(vreg, recipe, home);
+        self.latest[vreg] = Some((made, home));
+        made
+    }
+
+    /// Of a block and those just before the loops around it, the one that runs least often.
+    fn coldest_home(&self, user: Block) -> Block {
+        let Some(loops) = self.loops else { return user };
+        let around = std::iter::successors(loops.innermost(user), |&inner| loops.parent(inner));
+        let before = around.take(8).filter_map(|this| self.dominators.parent(loops.header(this)));
+        before
+            .fold(user, |best, block| if self.func[block].frequency < self.func[best].frequency { block } else { best })
+    }
+
+    fn make(&mut self, stand_in: VReg, recipe: Recipe, home: Block) -> VReg {
+        let made = self.func.add_vreg(self.func.vregs[stand_in].ty);
+        let mut inst = match recipe {
+            Recipe::Constant(opcode, imm) => Inst::new(opcode, &[made.into()], imm),
+            Recipe::Load(ty, high, low) => {
+                Inst::new(Opcode::load(ty), &[made.into(), self.shared(high, home).into()], low)
+            }
+            Recipe::Sum(index, base) => {
+                let base = if let Reg::Virtual(base) = base { self.shared(base, home).into() } else { base };
+                Inst::new(Opcode::Addu, &[made.into(), self.shared(index, home).into(), base], Imm::None)
+            }
+        };
+        if home == self.block {
+            inst.pos = self.pos;
+            self.insts.push(inst);
+        } else {
+            let insts = &mut self.func[home].insts;
+            inst.pos = insts[insts.len() - 1].pos;
+            insts.insert(insts.len() - 1, inst);
+        }
+        made
+    }
+}
