@@ -56,13 +56,11 @@ impl Selector<'_> {
                 (Passing::Words(at), _) => self.pass_words(arg, at, &mut operands),
             }
         }
-        let mut clobbers = RegSet::CALLER_SAVED;
         let results = call.signature.results.iter().zip(result_registers(&call.signature.results));
         for (index, (&ty, reg)) in (0..).zip(results) {
             let known =
                 if index == 0 { Some(self.home(inst)) } else { self.later_results.get(&(inst, index)).copied() };
             operands.push(Operand::write(known.unwrap_or_else(|| self.out.add_vreg(ty))).fixed(reg));
-            clobbers -= reg.units();
         }
         let emitted = match callee {
             Some(callee) => self.emit(Opcode::Call, &[], Imm::symbol(callee)),
@@ -74,7 +72,7 @@ impl Selector<'_> {
             }
         };
         emitted.operands.extend(operands);
-        emitted.clobbers = clobbers;
+        emitted.clobbers = emitted.o32_clobbers();
     }
 
     /// Passes a scalar on the stack, or a float in integer registers.

@@ -105,6 +105,11 @@ impl Operand {
     }
 
     #[inline]
+    pub fn fixed_register(&self) -> Option<PReg> {
+        if let Constraint::Fixed(reg) = self.constraint { Some(reg) } else { None }
+    }
+
+    #[inline]
     pub fn vreg(self) -> Option<VReg> {
         if let Reg::Virtual(vreg) = self.reg { Some(vreg) } else { None }
     }
@@ -288,6 +293,13 @@ impl Inst {
         let explicit: RegSet =
             self.operands.iter().filter(|op| op.access.is_def()).filter_map(|op| op.preg()).collect();
         (explicit | self.opcode.info().implicit_defs | self.clobbers).units()
+    }
+
+    /// What this call may overwrite if nothing is known of its callee.
+    pub fn o32_clobbers(&self) -> RegSet {
+        let results =
+            self.operands.iter().filter(|op| op.access.is_def()).filter_map(|op| op.fixed_register().or(op.preg()));
+        RegSet::CALLER_SAVED - results.collect::<RegSet>().units()
     }
 
     /// The number of machine instructions after every expansion, but for guards and frames over 32 KiB.

@@ -116,6 +116,17 @@ impl Function {
         &self[self.entry()].insts[0]
     }
 
+    pub fn entry_inst_mut(&mut self) -> &mut Inst {
+        let entry = self.entry();
+        &mut self[entry].insts[0]
+    }
+
+    /// The returns and tail calls.
+    pub fn insts_at_exits(&mut self) -> impl Iterator<Item = &mut Inst> {
+        let terminators = self.blocks.values_mut().filter_map(|block| block.insts.last_mut());
+        terminators.filter(|inst| inst.effect() == Effect::Return)
+    }
+
     pub fn add_vreg(&mut self, ty: Type) -> VReg {
         self.vregs.push(VRegData { ty, name: None.into(), saves: None })
     }

@@ -1,0 +1,47 @@
+//! The two ways in which a function keeps its caller's registers and its return address.
+
+use nova_ir::{Type, spelled_enum};
+use nova_mips::mir::{Constraint, Function, Operand, VReg, VRegData};
+use nova_mips::{Bank, Effect, Opcode, PReg, RegisterFile, classes};
+
+spelled_enum! {
+    pub enum CalleeSaved {
+        /// Each is a value, defined by the entry and used by every return, so the allocator decides where it lives.
+        Moves = "moves",
+        /// The allocator takes the registers as free, and frame lowering saves each around the code that uses it.
+        Prologue = "prologue",
+    }
+}
+
+impl CalleeSaved {
+    /// Makes a function ready for allocation under this strategy.
+    pub fn apply(self, func: &mut Function, registers: &RegisterFile) {
+        let returns = func.blocks.values().any(|block| block.terminator().effect() == Effect::Return);
+        if self == CalleeSaved::Prologue || !returns {
+            return;
+        }
+        let saved = ((func.preserved | classes::RA.members) & registers.allocatable()) - func.saved_as_values;
+        func.saved_as_values |= saved;
+        for reg in saved.iter() {
+            let value = value_on_entry(func, reg);
+            for exit in func.insts_at_exits() {
+                match (reg, exit.opcode) {
+                    // `jr` takes its address from any register.
+                    (PReg::RA, Opcode::Ret) => exit.operands[0] = Operand::read(value),
+                    _ => exit.operands.push(Operand::read(value).fixed(reg)),
+                }
+            }
+        }
+    }
+}
+
+/// The parameter that arrives in the register, or else a new value.
+fn value_on_entry(func: &mut Function, reg: PReg) -> VReg {
+    let parameter = func.entry_inst().operands.iter().find(|op| op.constraint == Constraint::Fixed(reg));
+    parameter.and_then(|op| op.vreg()).unwrap_or_else(|| {
+        let ty = if reg.bank() == Bank::Int { Type::I32 } else { Type::F64 };
+        let value = func.vregs.push(VRegData { ty, name: None.into(), saves: Some(reg) });
+        func.entry_inst_mut().operands.push(Operand::write(value).fixed(reg));
+        value
+    })
+}

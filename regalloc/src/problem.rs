@@ -1,0 +1,345 @@
+//! What an allocator is given: a function in SSA, seen without its opcodes, and the registers as data.
+//!
+//! Instructions are numbered along [`Problem::order`]. There are no critical edges: a block either ends in a plain
+//! jump, which has no operands and may pass arguments, or each of its successors has no other predecessor and no
+//! parameters. No terminator defines a value. A tied def and its use are both otherwise unconstrained.
+
+use std::ops::Range;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use nova_ir::graph::{Cfg, Dominators, Lists, Loops};
+use nova_ir::{Block, Type};
+use nova_mips::mir::{Access, Constraint, Function, Inst, InstId, VReg};
+use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, Target};
+
+/// An operand that needs a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub vreg: VReg,
+    pub bank: Bank,
+    pub access: Access,
+    /// The index in `Tied` counts these operands.
+    pub constraint: Constraint,
+    /// Whether this is the use that a def is tied to.
+    pub is_tied_use: bool,
+}
+
+impl Operand {
+    #[inline]
+    pub fn fixed(&self) -> Option<PReg> {
+        if let Constraint::Fixed(reg) = self.constraint { Some(reg) } else { None }
+    }
+
+    /// A use that may be read from whichever register the value is in.
+    #[inline]
+    pub fn is_free_use(&self) -> bool {
+        self.access.is_use() && self.constraint == Constraint::Any && !self.is_tied_use
+    }
+
+    /// A def in a register of the allocator's choice that must also be free while the uses are read.
+    #[inline]
+    pub fn is_spanning_def(&self) -> bool {
+        matches!((self.access, self.constraint), (Access::EarlyDef, Constraint::Any) | (_, Constraint::Tied(_)))
+    }
+}
+
+/// The registers that an instruction takes for itself. A value that lives through it can be in neither set, unless it
+/// is the very value that a fixed use reads there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Demands {
+    /// While its uses are read: those of fixed uses and of fixed early defs.
+    pub before: RegSet,
+    /// While its defs are written: those of fixed defs and of fixed late uses, and the clobbers.
+    pub after: RegSet,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{instruction}` needs more registers than the {available} that can be allocated")]
+pub struct TooFewRegisters {
+    pub instruction: &'static str,
+    pub available: usize,
+}
+
+struct InstData<'a> {
+    inst: &'a Inst,
+    block: Block,
+    /// An index into `demands`, where the first is empty and stands for a plain instruction.
+    demands: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct ValueData {
+    block: PackedOption<Block>,
+    inst: PackedOption<InstId>,
+    /// Zero if the value cannot be rematerialised.
+    remat_cost: u8,
+}
+
+pub struct Problem<'a> {
+    pub registers: RegisterFile,
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    func: &'a Function,
+    insts: PrimaryMap<InstId, InstData<'a>>,
+    operands: Lists<InstId, Operand>,
+    demands: Vec<Demands>,
+    blocks: SecondaryMap<Block, Range<u32>>,
+    values: SecondaryMap<VReg, ValueData>,
+}
+
+impl<'a> Problem<'a> {
+    /// The function must keep the rules of [`nova_mips::mir::verify`].
+    pub fn new(func: &'a Function, registers: RegisterFile, target: Target) -> Result<Problem<'a>, TooFewRegisters> {
+        let cfg = Cfg::new(func);
+        let dominators = Dominators::new(&cfg);
+        let mut problem = Problem {
+            registers,
+            loops: Loops::new(&cfg, &dominators),
+            cfg,
+            dominators,
+            func,
+            insts: PrimaryMap::with_capacity(func.blocks.values().map(|block| block.insts.len()).sum()),
+            operands: Lists::default(),
+            demands: vec![Demands::default()],
+            blocks: SecondaryMap::with_capacity(func.blocks.len()),
+            values: SecondaryMap::new(),
+        };
+        problem.values.resize(func.vregs.len());
+        for index in 0..problem.order().len() {
+            let block = problem.order()[index];
+            func[block].params.iter().for_each(|&param| problem.values[param].block = block.into());
+            let first = problem.insts.len() as u32;
+            func[block].insts.iter().try_for_each(|inst| problem.add(inst, block, target))?;
+            problem.blocks[block] = first..problem.insts.len() as u32;
+        }
+        Ok(problem)
+    }
+
+    fn add(&mut self, inst: &'a Inst, block: Block, target: Target) -> Result<(), TooFewRegisters> {
+        let id = self.insts.next_key();
+        let mut demands = Demands { before: RegSet::EMPTY, after: inst.clobbers.overlapping() };
+        let mut is_plain = inst.clobbers.is_empty();
+        let operands = inst.operands.iter().filter_map(|op| {
+            let vreg = op.vreg()?;
+            is_plain &= op.constraint == Constraint::Any && matches!(op.access, Access::Use | Access::Def);
+            let mut constraint = op.constraint;
+            match &mut constraint {
+                Constraint::Fixed(reg) => {
+                    if op.access != Access::Def {
+                        demands.before.insert(*reg);
+                    }
+                    if op.access != Access::Use {
+                        demands.after.insert(*reg);
+                    }
+                }
+                Constraint::Tied(index) => {
+                    *index = inst.operands[..*index as usize].iter().filter_map(|op| op.vreg()).count() as u8
+                }
+                Constraint::Any => {}
+            }
+            if op.access.is_def() {
+                let is_constant = inst.effect() == Effect::Constant && inst.operands.len() == 1 && is_plain;
+                let remat_cost = if is_constant { inst.words(target) as u8 } else { 0 };
+                self.values[vreg] = ValueData { block: block.into(), inst: id.into(), remat_cost };
+            }
+            Some(Operand { vreg, bank: self.func.bank(vreg), access: op.access, constraint, is_tied_use: false })
+        });
+        self.operands.push(operands);
+        self.insts.push(InstData { inst, block, demands: if is_plain { 0 } else { self.demands.len() as u32 } });
+        if !is_plain {
+            self.demands.push(demands);
+            let operands = &mut self.operands[id];
+            for index in 0..operands.len() {
+                if let Constraint::Tied(used) = operands[index].constraint {
+                    operands[usize::from(used)].is_tied_use = true;
+                }
+            }
+        }
+        if is_plain && inst.operands.len() <= nova_mips::RegisterLimit::FEWEST {
+            return Ok(());
+        }
+        Bank::ALL.into_iter().try_for_each(|bank| self.require_room(id, bank))
+    }
+
+    /// Whether the instruction can be allocated at all, with every other value in memory.
+    fn require_room(&self, inst: InstId, bank: Bank) -> Result<(), TooFewRegisters> {
+        let (all, Demands { before, after }) = (self.registers.of_bank(bank), self.demands(inst));
+        let count = |wanted: fn(&Operand) -> bool| {
+            self.operands(inst).iter().filter(|op| op.bank == bank && wanted(op)).count()
+        };
+        let late = count(|op| op.is_free_use() && op.access == Access::LateUse);
+        let spanning = count(Operand::is_spanning_def);
+        let fits = late + spanning <= (all - before - after).len()
+            && count(Operand::is_free_use) + spanning <= (all - before).len()
+            && count(|op| op.access.is_def() && op.fixed().is_none()) + late <= (all - after).len();
+        if fits {
+            Ok(())
+        } else {
+            Err(TooFewRegisters { instruction: self.inst(inst).opcode.info().name, available: all.len() })
+        }
+    }
+
+    /// The function itself, for printing. An allocator has no need of it.
+    pub fn function(&self) -> &'a Function {
+        self.func
+    }
+
+    /// The instruction itself, for printing.
+    pub fn inst(&self, inst: InstId) -> &'a Inst {
+        self.insts[inst].inst
+    }
+
+    /// The reachable blocks in reverse postorder, with each loop's blocks together. The entry is first.
+    pub fn order(&self) -> &[Block] {
+        self.loops.order()
+    }
+
+    /// How often a block is expected to run for each call of the function.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> f32 {
+        self.func[block].frequency
+    }
+
+    #[inline]
+    pub fn params(&self, block: Block) -> &'a [VReg] {
+        &self.func[block].params
+    }
+
+    /// What a block's jump passes to the parameters of its target.
+    #[inline]
+    pub fn args(&self, block: Block) -> &'a [VReg] {
+        &self.func[block].args
+    }
+
+    /// Where the block goes, if it ends in a plain jump.
+    #[inline]
+    pub fn jump_target(&self, block: Block) -> Option<Block> {
+        let data = &self.func[block];
+        (data.terminator().opcode == Opcode::Jump).then(|| data.successors[0])
+    }
+
+    /// The instruction before which the edits of an edge go: the jump, or else the first of the target.
+    pub fn edge_point(&self, from: Block, to: Block) -> InstId {
+        if self.jump_target(from).is_some() { self.terminator(from) } else { self.first_inst(to) }
+    }
+
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub fn insts(&self, block: Block) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
+        self.blocks[block].clone().map(InstId::from_u32)
+    }
+
+    #[inline]
+    pub fn first_inst(&self, block: Block) -> InstId {
+        InstId::from_u32(self.blocks[block].start)
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> InstId {
+        InstId::from_u32(self.blocks[block].end - 1)
+    }
+
+    /// The instruction after one that is no terminator. Edits that follow an instruction go before this.
+    #[inline]
+    pub fn after(&self, inst: InstId) -> InstId {
+        InstId::new(inst.index() + 1)
+    }
+
+    #[inline]
+    pub fn block_of(&self, inst: InstId) -> Block {
+        self.insts[inst].block
+    }
+
+    #[inline]
+    pub fn operands(&self, inst: InstId) -> &[Operand] {
+        &self.operands[inst]
+    }
+
+    /// The operands with their numbers among those of the whole function, which index [`Allocation::registers`].
+    ///
+    /// [`Allocation::registers`]: crate::Allocation::registers
+    #[inline]
+    pub fn numbered_operands(&self, inst: InstId) -> impl DoubleEndedIterator<Item = (usize, &Operand)> + Clone {
+        self.operands.range(inst).zip(self.operands(inst))
+    }
+
+    /// The numbers of an instruction's operands.
+    #[inline]
+    pub fn operand_numbers(&self, inst: InstId) -> Range<usize> {
+        self.operands.range(inst)
+    }
+
+    pub fn operand_count(&self) -> usize {
+        self.operands.items().len()
+    }
+
+    /// Whether the instruction has only ordinary, unconstrained operands, and no clobbers.
+    #[inline]
+    pub fn is_plain(&self, inst: InstId) -> bool {
+        self.insts[inst].demands == 0
+    }
+
+    #[inline]
+    pub fn demands(&self, inst: InstId) -> Demands {
+        self.demands[self.insts[inst].demands as usize]
+    }
+
+    /// Every register that overlaps what the instruction overwrites beside its defs.
+    #[inline]
+    pub fn clobbers(&self, inst: InstId) -> RegSet {
+        self.inst(inst).clobbers.overlapping()
+    }
+
+    /// The destination and the source, if the instruction only copies one value to another.
+    #[inline]
+    pub fn as_copy(&self, inst: InstId) -> Option<(VReg, VReg)> {
+        match self.operands(inst) {
+            [to, from] if self.inst(inst).effect() == Effect::Copy => Some((to.vreg, from.vreg)),
+            _ => None,
+        }
+    }
+
+    /// Some numbers below this may be unused.
+    pub fn vreg_count(&self) -> usize {
+        self.func.vregs.len()
+    }
+
+    #[inline]
+    pub fn ty(&self, vreg: VReg) -> Type {
+        self.func.vregs[vreg].ty
+    }
+
+    #[inline]
+    pub fn bank(&self, vreg: VReg) -> Bank {
+        self.func.bank(vreg)
+    }
+
+    /// The block that defines a value, unless the number is unused.
+    #[inline]
+    pub fn def_block(&self, vreg: VReg) -> Option<Block> {
+        self.values[vreg].block.expand()
+    }
+
+    /// The instruction that defines a value, unless it is a block parameter.
+    #[inline]
+    pub fn def_inst(&self, vreg: VReg) -> Option<InstId> {
+        self.values[vreg].inst.expand()
+    }
+
+    /// The number of instructions that make the value again from nothing, if that can be done.
+    #[inline]
+    pub fn remat_cost(&self, vreg: VReg) -> Option<u32> {
+        Some(self.values[vreg].remat_cost.into()).filter(|&cost| cost != 0)
+    }
+
+    /// The register whose value on entry this is, if its only use is to be handed back there.
+    #[inline]
+    pub fn saved_register(&self, vreg: VReg) -> Option<PReg> {
+        self.func.vregs[vreg].saves
+    }
+}

@@ -1,0 +1,259 @@
+//! Assignment: walks the blocks in dominance order, and gives each value a free register when it needs one.
+//!
+//! Needs: no more values in registers at any point than there is room for.
+//! [`super::joins`] chooses the registers at a block's start, and [`super::constrained`] rearranges them for an
+//! instruction with fixed or tied operands.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use nova_ir::Block;
+use nova_ir::graph::Loop;
+use nova_mips::mir::{InstId, VReg};
+use nova_mips::{PReg, RegSet};
+
+use super::pieces::{Birth, Piece, PieceId, Pieces, Point};
+use super::residence::Residence;
+use super::wishes::{WishId, Wishes};
+use crate::{Action, Event, Operand, Problem, Trace};
+
+/// How far to follow a value through block parameters in search of a register that one of them has.
+const LONGEST_CHAIN: usize = 6;
+
+pub(super) fn run(problem: &Problem, residence: &Residence, wishes: &Wishes, trace: &mut Trace) -> Pieces {
+    let mut assigner = Assigner {
+        problem,
+        residence,
+        wishes,
+        trace,
+        pieces: Pieces {
+            of_operand: vec![None.into(); problem.operand_count()],
+            occupied: vec![RegSet::EMPTY; 3 * problem.inst_count()],
+            ..Default::default()
+        },
+        values: SecondaryMap::new(),
+        holder: [None.into(); PReg::COUNT],
+        taken: RegSet::EMPTY,
+        at_headers: SecondaryMap::new(),
+        at_header: RegSet::EMPTY,
+        frequency: 0.0,
+    };
+    assigner.values.resize(problem.vreg_count());
+    assigner.pieces.all.reserve(problem.inst_count() + residence.entries.len());
+    assigner.find_successors();
+    problem.order().iter().for_each(|&block| assigner.block(block));
+
+    let mut pieces = assigner.pieces;
+    for &(link, entry) in &residence.links {
+        if let (Some(exit), Some(to)) = (link.exit, pieces.of_entry[entry].expand()) {
+            let frequency = problem.frequency(link.from).min(problem.frequency(link.to));
+            pieces.affinities.push((pieces.of_exit[exit].unwrap(), to, frequency));
+        }
+    }
+    pieces
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ValueState {
+    /// The piece that holds the value now.
+    pub piece: PackedOption<PieceId>,
+    pub wish: WishId,
+    /// The parameter that it most often becomes, and how often.
+    becomes: Option<(VReg, f32)>,
+    /// Where it was at the last join, or for a parameter that is still to come, where its first argument is.
+    pub expected_in: Option<PReg>,
+}
+
+pub(super) struct Assigner<'a> {
+    pub problem: &'a Problem<'a>,
+    pub residence: &'a Residence,
+    pub wishes: &'a Wishes,
+    pub trace: &'a mut Trace,
+    pub pieces: Pieces,
+    pub values: SecondaryMap<VReg, ValueState>,
+    /// The value in each of the `taken` registers.
+    pub holder: [PackedOption<VReg>; PReg::COUNT],
+    pub taken: RegSet,
+    /// The registers in use at each loop's header, which must hold the same values again at its latches.
+    at_headers: SecondaryMap<Loop, RegSet>,
+    at_header: RegSet,
+    pub frequency: f32,
+}
+
+impl Assigner<'_> {
+    fn find_successors(&mut self) {
+        for &(link, entry) in &self.residence.links {
+            let (param, frequency) = (self.residence.entries[entry].value, self.problem.frequency(link.from));
+            let becomes = &mut self.values[link.value].becomes;
+            if param != link.value && becomes.is_none_or(|(_, best)| frequency > best) {
+                *becomes = Some((param, frequency));
+            }
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let (problem, residence) = (self.problem, self.residence);
+        self.frequency = problem.frequency(block);
+        self.enter(block);
+        let arriving = Point::arriving(problem.first_inst(block));
+        self.note_occupied(arriving, self.taken);
+        if let Some(this) = problem.loops.headed_by(block) {
+            self.at_headers[this] = self.taken;
+        }
+        self.at_header = problem.loops.innermost(block).map_or(RegSet::EMPTY, |this| self.at_headers[this]);
+        for entry in residence.needed_entries(block).filter(|&entry| !residence.entries[entry].keeps) {
+            self.release(residence.entries[entry].value, arriving);
+        }
+        for inst in problem.insts(block) {
+            self.pieces.occupied[Point::arriving(inst).0 as usize] |= self.taken;
+            if problem.is_plain(inst) && (self.taken - problem.registers.allocatable()).is_empty() {
+                self.plain(inst);
+            } else {
+                self.constrained(inst);
+            }
+        }
+        for exit in residence.exits(block).filter(|&exit| residence.exits[exit].is_needed) {
+            let value = residence.exits[exit].value;
+            self.pieces.of_exit[exit] = self.values[value].piece;
+            self.pieces.all[self.values[value].piece.unwrap()].is_read = true;
+            self.release(value, Point::writing(problem.terminator(block)));
+        }
+    }
+
+    fn plain(&mut self, inst: InstId) {
+        let problem = self.problem;
+        let operands = problem.numbered_operands(inst);
+        let (reading, writing) = (Point::reading(inst), Point::writing(inst));
+        for (number, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
+            if self.values[op.vreg].piece.is_none() {
+                let reg = self.choose(op.vreg, self.wishes.of_operand[number], self.free());
+                let piece = self.add_piece(op.vreg, reg, reading, Birth::Fetched);
+                self.hold(op.vreg, piece, self.wishes.of_operand[number]);
+            }
+            self.read(number, self.values[op.vreg].piece.unwrap());
+        }
+        self.note_occupied(reading, self.taken);
+        for (_, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
+            if !self.is_kept(inst, op.vreg) {
+                self.release(op.vreg, reading);
+            }
+        }
+        for (number, op) in operands.filter(|(_, op)| op.access.is_def()) {
+            if self.residence.keeps[number] || problem.remat_cost(op.vreg).is_none() {
+                let reg = self.choose_for_def(inst, number, op, self.free());
+                let piece = self.add_piece(op.vreg, reg, writing, Birth::Given);
+                self.define(inst, number, op, piece);
+            }
+        }
+        self.finish_defs(inst, RegSet::EMPTY);
+    }
+
+    /// The source's register is the best for the result of a copy.
+    pub fn choose_for_def(&mut self, inst: InstId, number: usize, op: &Operand, free: RegSet) -> PReg {
+        let wish = self.wishes.of_operand[number];
+        let source =
+            self.problem.as_copy(inst).map(|_| self.pieces.all[self.pieces.of_operand[number + 1].unwrap()].reg);
+        source.filter(|&reg| free.contains(reg)).unwrap_or_else(|| self.choose(op.vreg, wish, free))
+    }
+
+    pub fn define(&mut self, inst: InstId, number: usize, op: &Operand, piece: PieceId) {
+        self.pieces.of_operand[number] = piece.into();
+        self.hold(op.vreg, piece, self.wishes.of_operand[number]);
+        if self.problem.as_copy(inst).is_some() {
+            self.pieces.affinities.push((self.pieces.of_operand[number + 1].unwrap(), piece, self.frequency));
+        }
+    }
+
+    /// Records the state once the defs are written, and frees those that nothing will read from their register.
+    pub fn finish_defs(&mut self, inst: InstId, also_occupied: RegSet) {
+        self.note_occupied(Point::writing(inst), self.taken | also_occupied);
+        for (number, op) in self.problem.numbered_operands(inst) {
+            if op.access.is_def() && !self.residence.keeps[number] {
+                self.release(op.vreg, Point::writing(inst));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn note_occupied(&mut self, point: Point, registers: RegSet) {
+        self.pieces.occupied[point.0 as usize] = registers;
+    }
+
+    /// Whether a value that an instruction uses stays in its register afterwards.
+    #[inline]
+    pub fn is_kept(&self, inst: InstId, value: VReg) -> bool {
+        self.problem.numbered_operands(inst).any(|(number, op)| op.vreg == value && self.residence.keeps[number])
+    }
+
+    #[inline]
+    pub fn free(&self) -> RegSet {
+        self.problem.registers.allocatable() - self.taken
+    }
+
+    #[inline]
+    pub fn read(&mut self, operand: usize, piece: PieceId) {
+        self.pieces.of_operand[operand] = piece.into();
+        self.pieces.all[piece].is_read = true;
+    }
+
+    pub fn add_piece(&mut self, value: VReg, reg: PReg, start: Point, birth: Birth) -> PieceId {
+        let piece =
+            self.pieces.all.push(Piece { value, reg, start, end: start, birth, is_pinned: false, is_read: false });
+        let event = |action, reason| move || Event::new(action, value, reason).at(start.inst()).in_register(reg);
+        match birth {
+            Birth::Copied(source) => {
+                self.pieces.all[source].is_read = true;
+                self.pieces.affinities.push((source, piece, self.frequency));
+                self.trace.record(event(Action::Split, "the instruction needs it there, or needs its old register"));
+            }
+            Birth::Fetched => self.trace.record(event(Action::Reload, "it is used here, and in no register")),
+            Birth::Given if start == Point::arriving(start.inst()) && self.problem.def_inst(value).is_some() => {}
+            Birth::Given => {
+                let block = self.problem.block_of(start.inst());
+                if self.problem.def_block(value) == Some(block) {
+                    self.trace.record(event(Action::Assign, "of the free registers, it suits what lies ahead best"));
+                }
+            }
+        }
+        piece
+    }
+
+    #[inline]
+    pub fn hold(&mut self, value: VReg, piece: PieceId, wish: WishId) {
+        let reg = self.pieces.all[piece].reg;
+        (self.values[value].piece, self.values[value].wish) = (piece.into(), wish);
+        self.holder[reg.index()] = value.into();
+        self.taken.insert(reg);
+    }
+
+    /// Frees the value's register, if it has one, after the given point.
+    #[inline]
+    pub fn release(&mut self, value: VReg, end: Point) -> Option<PieceId> {
+        let piece = self.values[value].piece.take()?;
+        self.pieces.all[piece].end = end;
+        self.taken.remove(self.pieces.all[piece].reg);
+        Some(piece)
+    }
+
+    /// Picks one of the free registers, of which there must be one in the value's bank.
+    pub fn choose(&mut self, value: VReg, wish: WishId, free: RegSet) -> PReg {
+        let (wish, bank) = (&self.wishes[wish], self.problem.bank(value));
+        let free = free & bank.registers();
+        let chain = std::iter::successors(Some((value, self.frequency)), |&(value, _)| self.values[value].becomes);
+        let expected =
+            chain.take(LONGEST_CHAIN).find_map(|(value, weight)| Some((self.values[value].expected_in?, weight)));
+        let worth =
+            |reg| wish.worth(reg) + expected.filter(|&(expected, _)| expected == reg).map_or(0.0, |(_, weight)| weight);
+        let hinted = [wish.want, expected.map(|(reg, _)| reg)].into_iter().flatten();
+        let hinted =
+            hinted.filter(|&reg| free.contains(reg) && worth(reg) > 0.0).max_by(|&a, &b| worth(a).total_cmp(&worth(b)));
+        let reg = hinted.unwrap_or_else(|| {
+            let narrow = |set: RegSet, unwanted| Some(set - unwanted).filter(|rest| !rest.is_empty()).unwrap_or(set);
+            let best = [wish.avoid_soon, wish.avoid, wish.spare, self.at_header].into_iter().fold(free, narrow);
+            self.problem.registers.first_of(bank, best).expect("spilling has left a register free")
+        });
+        if let Some((param, _)) = self.values[value].becomes {
+            self.values[param].expected_in.get_or_insert(reg);
+        }
+        reg
+    }
+}

@@ -1,0 +1,70 @@
+//! The default allocator: spilling first, then assignment, with no interference graph.
+//!
+//! 1. [`next_use`] measures how far each value is from its next use.
+//! 2. [`spill`] decides which values are in registers where, but not in which (Braun and Hack, 2009), and [`revise`]
+//!    has it think again where keeping a value cost more than it saved.
+//! 3. [`stores`] puts each store at the cheapest place between the definition and the evictions.
+//! 4. [`wishes`] looks ahead to calls and fixed operands, and [`assign`] picks registers in dominance order (Braun,
+//!    Mallon and Hack, 2010). It cannot fail, since no point has more values than registers.
+//! 5. [`recolor`] removes the hottest copies that are left (Hack and Goos, 2008).
+//! 6. [`edits`] writes the result down.
+//!
+//! Live ranges are split without rebuilding SSA: a value is held by one [`pieces::Piece`] after another.
+
+mod assign;
+mod constrained;
+mod edits;
+mod joins;
+mod next_use;
+mod pieces;
+mod recolor;
+mod residence;
+mod revise;
+mod spill;
+mod stores;
+mod wishes;
+
+use rustc_hash::FxHashSet;
+
+use crate::shared::Liveness;
+use crate::{Allocation, Allocator, CalleeSaved, Problem, Trace};
+
+/// Each round of spilling avoids the mistakes of those before it. A fourth has hardly any left to avoid.
+const MOST_SPILLING_ROUNDS: usize = 3;
+
+pub(crate) struct Ssa;
+
+impl Allocator for Ssa {
+    fn name(&self) -> &'static str {
+        "ssa"
+    }
+
+    fn description(&self) -> &'static str {
+        "spills by next use, then colours SSA in dominance order, guided by preferences (the default)"
+    }
+
+    fn callee_saved(&self) -> CalleeSaved {
+        CalleeSaved::Moves
+    }
+
+    fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
+        let liveness = Liveness::new(problem);
+        let next_uses = next_use::NextUses::new(problem, &liveness);
+        let mut barred = FxHashSet::default();
+        let mut round = 1;
+        let mut residence = loop {
+            trace.events.clear();
+            let residence = spill::run(problem, &next_uses, &barred, trace);
+            if round == MOST_SPILLING_ROUNDS || !revise::bar_losses(problem, &residence, &mut barred) {
+                break residence;
+            }
+            round += 1;
+        };
+        let memory = stores::place(problem, &liveness, &mut residence, trace);
+        residence.mark_needed();
+        let wishes = wishes::Wishes::new(problem, &residence);
+        let mut pieces = assign::run(problem, &residence, &wishes, trace);
+        recolor::run(problem, &mut pieces, trace);
+        edits::write(problem, &residence, &memory, &pieces)
+    }
+}

@@ -1,0 +1,156 @@
+//! Gives values their slots, and places the stores.
+//!
+//! A value never changes, so one store serves every eviction that it dominates. The stores go to the set of blocks that
+//! covers the evictions and runs least often, as early in each as possible, since a store ends a register's life. For
+//! a callee-saved register this is shrink-wrapping.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use nova_ir::Block;
+use nova_mips::mir::{InstId, VReg};
+
+use super::residence::{EntryId, Residence};
+use crate::shared::{LiveRanges, Liveness};
+use crate::{Action, Event, Problem, Source, SpillSlot, Trace};
+
+/// When a value is stored.
+#[derive(Clone, Copy)]
+pub(super) enum Moment {
+    Entry(EntryId),
+    Definition(InstId),
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Each with the instruction that it goes before.
+    pub stores: Vec<(InstId, VReg, Moment)>,
+    /// A value whose slot this one shares, as in union-find.
+    leaders: SecondaryMap<VReg, Option<VReg>>,
+}
+
+impl Memory {
+    fn leader(&self, mut value: VReg) -> VReg {
+        while let Some(next) = self.leaders[value] {
+            value = next;
+        }
+        value
+    }
+
+    pub fn slot(&self, value: VReg) -> SpillSlot {
+        SpillSlot::from_u32(self.leader(value).as_u32())
+    }
+
+    /// Where to get a value that is in no register.
+    pub fn source(&self, problem: &Problem, value: VReg) -> Source {
+        if problem.remat_cost(value).is_some() { Source::Remat } else { self.slot(value).into() }
+    }
+}
+
+pub(super) fn place(problem: &Problem, liveness: &Liveness, residence: &mut Residence, trace: &mut Trace) -> Memory {
+    let mut memory = Memory::default();
+    if !residence.memory_links.is_empty() {
+        share_with_parameters(problem, liveness, residence, &mut memory);
+    }
+    let mut evictions = std::mem::take(&mut residence.evictions);
+    evictions.sort_unstable();
+    let mut cut = Cut { problem, nodes: SecondaryMap::new(), path: Vec::new() };
+    for of_one_value in evictions.chunk_by(|a, b| a.0 == b.0) {
+        let value = of_one_value[0].0;
+        for block in cut.cheapest(residence, value, of_one_value.iter().map(|&(_, block)| block)) {
+            let (before, moment) = match problem.def_inst(value).filter(|&inst| problem.block_of(inst) == block) {
+                Some(inst) => (problem.after(inst), Moment::Definition(inst)),
+                None => {
+                    let entry = residence.entry_of(block, value).expect("a store is placed where there is a register");
+                    residence.entries[entry].is_needed = true;
+                    (problem.first_inst(block), Moment::Entry(entry))
+                }
+            };
+            memory.stores.push((before, value, moment));
+            trace.record(|| Event::new(Action::Spill, value, "no colder place comes before its evictions").at(before));
+        }
+    }
+    memory
+}
+
+/// Gives a parameter that starts in memory the slot of its arguments, hottest first, where their lives do not overlap.
+fn share_with_parameters(problem: &Problem, liveness: &Liveness, residence: &mut Residence, memory: &mut Memory) {
+    let mut links = residence.memory_links.clone();
+    links.sort_by(|a, b| problem.frequency(b.0.from).total_cmp(&problem.frequency(a.0.from)));
+    let mut involved = EntitySet::new();
+ involved.extend(links.iter().flat_map(|&(link, param)| [link.value, param]));
+    let ranges = LiveRanges::new(problem, liveness, |value| involved.contains(value));
+    // For each leader, the end of each span of its group by its start.
+    let mut lives: SecondaryMap<VReg, BTreeMap<u32, u32>> = SecondaryMap::new();
+    involved
+        .iter()
+        .for_each(|value| lives[value] = ranges.spans[value].iter().map(|span| (span.start, span.end)).collect());
+    for &(link, param) in links.iter().filter(|(link, _)| problem.remat_cost(link.value).is_none()) {
+        let mut pair = [memory.leader(link.value), memory.leader(param)];
+        pair.sort_by_key(|&leader| lives[leader].len());
+        let [small, large] = pair;
+        let overlaps =
+            |(&start, end)| lives[large].range(..end).next_back().is_some_and(|(_, &other_end)| other_end > start);
+        if small != large && !lives[small].iter().map(|(start, &end)| (start, end)).any(overlaps) {
+            let spans = std::mem::take(&mut lives[small]);
+            lives[large].extend(spans);
+            memory.leaders[small] = Some(large);
+        }
+    }
+    for (link, param) in links {
+        match link.exit {
+            Some(exit) if memory.slot(link.value) != memory.slot(param) => residence.need_exit(exit),
+            Some(exit) if !residence.exits[exit].is_clean => residence.evictions.push((link.value, link.from)),
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    is_on_path: bool,
+    /// The cost of covering the evictions that the block dominates without a store of its own.
+    below: f32,
+    stores: bool,
+    is_covered: bool,
+}
+
+/// Works on the part of the dominator tree between one value's definition and its evictions.
+struct Cut<'a> {
+    problem: &'a Problem<'a>,
+    nodes: SecondaryMap<Block, Node>,
+    path: Vec<Block>,
+}
+
+impl Cut<'_> {
+    fn cheapest(&mut self, residence: &Residence, value: VReg, evictions: impl Iterator<Item = Block>) -> Vec<Block> {
+        let problem = self.problem;
+        let home = problem.def_block(value);
+        let parent = |block| problem.dominators.parent(block).filter(|_| Some(block) != home);
+        for eviction in evictions {
+            let mut next = Some(eviction);
+            while let Some(block) = next.filter(|&block| !self.nodes[block].is_on_path) {
+                self.nodes[block].is_on_path = true;
+                self.path.push(block);
+                next = parent(block);
+            }
+            self.nodes[eviction].below = f32::INFINITY;
+        }
+        self.path.sort_unstable_by_key(|&block| problem.cfg.position(block));
+        for &block in self.path.iter().rev() {
+            let (here, below) = (problem.frequency(block), self.nodes[block].below);
+            // On a tie the higher block wins: one store is smaller than several, and frees the register sooner.
+            let stores = here <= 1.01 * below && (Some(block) == home || residence.entry_of(block, value).is_some());
+            self.nodes[block].stores = stores;
+            parent(block).into_iter().for_each(|parent| self.nodes[parent].below += if stores { here } else { below });
+        }
+        let mut chosen = Vec::new();
+        for &block in &self.path {
+            let from_above = parent(block).is_some_and(|parent| self.nodes[parent].is_covered);
+            chosen.extend((self.nodes[block].stores && !from_above).then_some(block));
+            self.nodes[block].is_covered = from_above || self.nodes[block].stores;
+        }
+        self.path.drain(..).for_each(|block| self.nodes[block] = Node::default());
+        chosen
+    }
+}
