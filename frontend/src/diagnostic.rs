@@ -34,6 +34,27 @@ struct Place {
 }
 
 impl Diagnostic {
+    /// An error that has no place in any file.
+    pub fn error(message: impl Display) -> Diagnostic {
+        Diagnostic {
+            severity: Severity::Error,
+            message: message.to_string(),
+            place: None,
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+
+    /// An error at a range of bytes in a text that is not Nova source.
+    pub fn error_in(file: &str, text: &str, span: Range<usize>, message: impl Display) -> Diagnostic {
+        let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        let marked = (span.start - start).min(line.len())..(span.end - start).min(line.len());
+        let number = 1 + text[..start].matches('\n').count() as u32;
+        let place = Place { file: file.to_owned(), line: number, text: format!("{line}\n"), marked };
+        Diagnostic { place: Some(place), ..Diagnostic::error(message) }
+    }
+
     /// The text for a terminal, ending in a line break.
     pub fn render(&self, colour: bool) -> String {
         let level = match self.severity {
@@ -207,13 +228,7 @@ impl<'a> Reports<'a> {
             }
         }
         let dropped = self.errors - shown.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
-        let summary = (dropped > 0).then(|| Diagnostic {
-            severity: Severity::Error,
-            message: format!("further errors are not shown: {dropped}"),
-            place: None,
-            notes: Vec::new(),
-            help: None,
-        });
+        let summary = (dropped > 0).then(|| Diagnostic::error(format_args!("further errors are not shown: {dropped}")));
         shown.into_iter().chain(summary).collect()
     }
 }

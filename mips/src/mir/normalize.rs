@@ -1,1 +1,181 @@
-//! N.
+//! Brings a function that a person wrote into the form that allocation needs.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use nova_ir::Block;
+use nova_ir::graph::{Cfg, Dominators, Frequencies, Loops};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::verify::VerifyError;
+use super::{BlockData, Function, Reg, VReg};
+use crate::Opcode;
+
+impl Function {
+    /// Empties unreachable blocks, splits critical edges, gives a register that is assigned more than once a name for
+    /// each assignment, and estimates the frequencies unless every block has one.
+    pub fn normalize(&mut self) -> Result<(), VerifyError> {
+        let cfg = Cfg::new(self);
+        if let Some(&from) = cfg.predecessors(self.entry()).first() {
+            return Err(VerifyError::at(
+                self[from].terminator(),
+                "nothing may jump to the entry block; give the loop a label other than `b0`",
+            ));
+        }
+        self.blocks
+            .iter_mut()
+            .filter(|(block, _)| !cfg.is_reachable(*block))
+            .for_each(|(_, data)| *data = BlockData::default());
+        let has_frequencies = cfg.order().iter().all(|&block| self[block].frequency > 0.0);
+        self.split_critical_edges(&cfg);
+        let cfg = Cfg::new(self);
+        if !has_frequencies {
+            let frequencies = Frequencies::new(&cfg, &Loops::new(&cfg, &Dominators::new(&cfg)), |_, _| ());
+            cfg.order().iter().for_each(|&block| self[block].frequency = frequencies.of(block));
+        }
+        self.rename_assignments(&cfg)
+    }
+
+    fn split_critical_edges(&mut self, cfg: &Cfg) {
+        for &from in cfg.order() {
+            let terminator = self[from].terminator().clone();
+            let mut between = FxHashMap::default();
+            for (way, &to) in cfg.successors(from).iter().enumerate() {
+                if terminator.opcode != Opcode::Jump && cfg.predecessors(to).len() > 1 {
+                    let frequency = (self[from].frequency / cfg.successors(from).len() as f32).min(self[to].frequency);
+                    self[from].successors[way] = self.add_jump_block(to, frequency, &terminator);
+                    between.insert(to, self[from].successors[way]);
+                }
+            }
+            self.redirect(from, |to| between.get(&to).copied().unwrap_or(to));
+        }
+    }
+
+    /// Every join gets a parameter for each such variable that is live there, and then those that merge nothing go.
+    fn rename_assignments(&mut self, cfg: &Cfg) -> Result<(), VerifyError> {
+        let variables = self.reassigned(cfg);
+        if variables.is_empty() {
+            return Ok(());
+        }
+        let live_in = self.live_variables(cfg, &variables)?;
+        let mut at_exit: SecondaryMap<Block, FxHashMap<VReg, VReg>> = SecondaryMap::new();
+        let mut added = Vec::new();
+        for &block in cfg.order() {
+            let mut current = FxHashMap::default();
+            let mut data = std::mem::take(&mut self[block]);
+            let mut assign = |variable: &mut VReg, current: &mut FxHashMap<VReg, VReg>| {
+                if variables.contains(*variable) {
+                    let version = self.vregs.push(self.vregs[*variable]);
+                    current.insert(std::mem::replace(variable, version), version);
+                }
+            };
+            data.params.iter_mut().for_each(|param| assign(param, &mut current));
+            for &variable in &live_in[block] {
+                if let &[only] = cfg.predecessors(block) {
+                    current.insert(variable, at_exit[only][&variable]);
+                } else {
+                    data.params.push(variable);
+                    data.params.last_mut().into_iter().for_each(|param| assign(param, &mut current));
+                    added.push((block, variable));
+                }
+            }
+            for inst in &mut data.insts {
+                for defs in [false, true] {
+                    for operand in inst.operands.iter_mut().filter(|op| op.access.is_def() == defs) {
+                        match &mut operand.reg {
+                            Reg::Virtual(vreg) if defs => assign(vreg, &mut current),
+                            Reg::Virtual(vreg) => *vreg = current.get(vreg).copied().unwrap_or(*vreg),
+                            Reg::Physical(_) => {}
+                        }
+                    }
+                }
+            }
+            data.args.iter_mut().for_each(|arg| *arg = current.get(arg).copied().unwrap_or(*arg));
+            (self[block], at_exit[block]) = (data, current);
+        }
+        for (block, variable) in added {
+            cfg.predecessors(block).iter().for_each(|&from| self[from].args.push(at_exit[from][&variable]));
+        }
+        while self.drop_idle_params(cfg) {}
+        Ok(())
+    }
+
+    fn reassigned(&self, cfg: &Cfg) -> EntitySet<VReg> {
+        let (mut once, mut again) = (EntitySet::new(), EntitySet::new());
+        for data in cfg.order().iter().map(|&block| &self[block]) {
+            let defs = data
+                .insts
+                .iter()
+                .flat_map(|inst| &inst.operands)
+                .filter(|op| op.access.is_def())
+                .filter_map(|op| op.vreg());
+            again.extend(defs.chain(data.params.iter().copied()).filter(|&vreg| !once.insert(vreg)));
+        }
+        again
+    }
+
+    fn live_variables(
+        &self,
+        cfg: &Cfg,
+        variables: &EntitySet<VReg>,
+    ) -> Result<SecondaryMap<Block, Vec<VReg>>, VerifyError> {
+        let (mut written, mut pending) = (FxHashSet::default(), Vec::new());
+        for &block in cfg.order() {
+            let data = &self[block];
+            written.extend(data.params.iter().map(|&param| (block, param)));
+            for inst in &data.insts {
+                let args = data.args.iter().copied().filter(|_| inst.opcode == Opcode::Jump);
+                let uses = inst.operands.iter().filter(|op| op.access.is_use()).filter_map(|op| op.vreg()).chain(args);
+                let exposed = uses.filter(|&vreg| variables.contains(vreg) && !written.contains(&(block, vreg)));
+                pending.extend(exposed.map(|vreg| (block, vreg, inst)));
+                written.extend(
+                    inst.operands.iter().filter(|op| op.access.is_def()).filter_map(|op| Some((block, op.vreg()?))),
+                );
+            }
+        }
+        let (mut live_in, mut seen): (SecondaryMap<Block, Vec<VReg>>, _) = (SecondaryMap::new(), FxHashSet::default());
+        while let Some((block, variable, user)) = pending.pop() {
+            if block == self.entry() {
+                return Err(VerifyError::at(user, "this reads a value that some path has not assigned"));
+            }
+            if seen.insert((block, variable)) {
+                live_in[block].push(variable);
+                let earlier = cfg.predecessors(block).iter().filter(|&&from| !written.contains(&(from, variable)));
+                pending.extend(earlier.map(|&from| (from, variable, user)));
+            }
+        }
+        live_in.values_mut().for_each(|variables| variables.sort_unstable());
+        Ok(live_in)
+    }
+
+    /// Replaces each parameter that only ever gets one other value by that value, and says whether there were any.
+    fn drop_idle_params(&mut self, cfg: &Cfg) -> bool {
+        let mut replaced: FxHashMap<VReg, VReg> = FxHashMap::default();
+        let resolve = |replaced: &FxHashMap<VReg, VReg>, vreg| {
+            std::iter::successors(Some(vreg), |vreg| replaced.get(vreg).copied()).last().unwrap_or(vreg)
+        };
+        for &block in cfg.order() {
+            let predecessors = cfg.predecessors(block);
+            if predecessors.iter().any(|&from| self[from].args.len() != self[block].params.len()) {
+                continue;
+            }
+            for index in (0..self[block].params.len()).rev() {
+                let param = self[block].params[index];
+                let mut others = predecessors
+                    .iter()
+                    .map(|&from| resolve(&replaced, self[from].args[index]))
+                    .filter(|&arg| arg != param);
+                if let Some(only) = others.next().filter(|&first| others.all(|arg| arg == first)) {
+                    replaced.insert(param, only);
+                    self[block].params.remove(index);
+                    predecessors.iter().for_each(|&from| _ = self[from].args.remove(index));
+                }
+            }
+        }
+        for data in self.blocks.values_mut() {
+            data.args.iter_mut().for_each(|arg| *arg = resolve(&replaced, *arg));
+            for operand in data.insts.iter_mut().flat_map(|inst| &mut inst.operands) {
+                operand.reg = operand.vreg().map_or(operand.reg, |vreg| resolve(&replaced, vreg).into());
+            }
+        }
+        !replaced.is_empty()
+    }
+}

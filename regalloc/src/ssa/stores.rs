@@ -78,7 +78,7 @@ fn share_with_parameters(problem: &Problem, liveness: &Liveness, residence: &mut
     let mut links = residence.memory_links.clone();
     links.sort_by(|a, b| problem.frequency(b.0.from).total_cmp(&problem.frequency(a.0.from)));
     let mut involved = EntitySet::new();
- involved.extend(links.iter().flat_map(|&(link, param)| [link.value, param]));
+    involved.extend(links.iter().flat_map(|&(link, param)| [link.value, param]));
     let ranges = LiveRanges::new(problem, liveness, |value| involved.contains(value));
     // For each leader, the end of each span of its group by its start.
     let mut lives: SecondaryMap<VReg, BTreeMap<u32, u32>> = SecondaryMap::new();

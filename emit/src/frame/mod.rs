@@ -1,0 +1,169 @@
+//! Frame lowering: saves the registers that are still to be saved, lays the frame out, and sets it up where it is needed.
+//!
+//! ```text
+//!            incoming arguments
+//! entry $sp  slots, the smallest lowest, so that spills are within reach
+//!            variable-length arrays, if $fp marks where $sp was without them
+//!       $sp  outgoing arguments
+//! ```
+//!
+//! Needs: no critical edges. Gives: no immediate in a frame area, and every offset within 16 bits.
+
+mod far;
+mod region;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use nova_ir::graph::Cfg;
+use nova_ir::{Block, Slot, Type};
+use nova_mips::convention::HOME_BYTES;
+use nova_mips::mir::{Area, Function, Imm, Inst, Origin, SlotData};
+use nova_mips::{Bank, Effect, ImmKind, Opcode, PReg, RegSet, classes};
+use region::{Region, Wrapper};
+
+/// The largest frame in which every offset, and the adjustment of `$sp`, fits an immediate.
+const NEAR_FRAME_BYTES: u32 = 0x7ff8;
+
+/// Gives the size of the frame, or none if that would pass 2 GiB.
+pub fn lower_frame(func: &mut Function) -> Option<u32> {
+    let cfg = Cfg::new(func);
+    let wrapper = Wrapper::new(func, &cfg);
+    save_registers(func, &cfg, &wrapper);
+    let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
+    let layout = Layout::new(func, old_frame_pointer)?;
+    let region = if old_frame_pointer.is_some() || layout.size > NEAR_FRAME_BYTES {
+        wrapper.everywhere()
+    } else {
+        frame_region(func, &wrapper)
+    };
+
+    let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
+    let base = frame_base(func);
+    for &block in cfg.order() {
+        for inst in &mut func[block].insts {
+            if let Imm::Frame(area, offset) = inst.imm {
+                let offset = layout.offset(area, region.contains(block)).wrapping_add(offset);
+                reaches_far |= i16::try_from(offset).is_err();
+                inst.imm = Imm::Int(offset);
+                crate::expand::add_base(inst, base);
+            }
+        }
+    }
+    if layout.size > 0 {
+        let (set_up, take_down) = layout.code(old_frame_pointer);
+        wrapper.surround(func, &region, &set_up, &take_down);
+    }
+    if reaches_far {
+        far::shorten_offsets(func, &cfg);
+    }
+    Some(layout.size)
+}
+
+fn frame_base(func: &Function) -> PReg {
+    if func.has_frame_pointer() { PReg::FP } else { PReg::SP }
+}
+
+fn add_save_slot(func: &mut Function, ty: Type) -> Slot {
+    func.slots.push(SlotData { size: ty.bytes(), align: ty.bytes(), name: None })
+}
+
+/// Saves each register that the function must keep, and that the allocator took as free, around the code that uses it.
+fn save_registers(func: &mut Function, cfg: &Cfg, wrapper: &Wrapper) {
+    let unsaved = (func.preserved | classes::RA.members) - func.reserved - func.saved_as_values;
+    let mut mentioned: SecondaryMap<Block, RegSet> = SecondaryMap::new();
+    let mut written = RegSet::EMPTY;
+    for &block in cfg.order() {
+        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
+            mentioned[block] |= inst.reads() | inst.writes();
+            written |= if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { inst.writes() };
+        }
+    }
+    let saveable = Bank::Int.registers() | Bank::Float.registers();
+    for reg in (unsaved & written.overlapping() & saveable).iter() {
+        let region = wrapper.keeping_for_return(|block| mentioned[block].intersects(reg.units()));
+        let ty = if reg.bank() == Bank::Int { Type::I32 } else { Type::F64 };
+        let (operands, address) =
+            ([reg.into(), frame_base(func).into()], Imm::Frame(Area::Slot(add_save_slot(func, ty)), 0));
+        let save = Inst::new(Opcode::store(ty), &operands, address).with_origin(Origin::Save);
+        let restore = Inst::new(Opcode::load(ty), &operands, address).with_origin(Origin::Restore);
+        wrapper.surround(func, &region, &[save], &[restore]);
+    }
+}
+
+/// The blocks that touch the frame, and all that follow one which lets an address in it out.
+fn frame_region(func: &Function, wrapper: &Wrapper) -> Region {
+    let needs_frame = |inst: &Inst| match inst.imm {
+        Imm::Frame(area, _) => area != Area::Incoming,
+        _ => {
+            (inst.effect() == Effect::Call && inst.opcode != Opcode::Syscall && func.outgoing > 0)
+                || gives_address(inst)
+        }
+    };
+    let has = |block: Block, test: &dyn Fn(&Inst) -> bool| func[block].insts.iter().any(test);
+    wrapper.around(|block| has(block, &needs_frame), |block| has(block, &gives_address))
+}
+
+fn gives_address(inst: &Inst) -> bool {
+    match inst.imm {
+        Imm::Frame(area, _) if inst.opcode == Opcode::La => area != Area::Incoming,
+        _ => inst.opcode.info().imm != ImmKind::Offset && inst.operands.iter().any(|op| op.reg == PReg::SP.into()),
+    }
+}
+
+struct Layout {
+    slots: SecondaryMap<Slot, u32>,
+    outgoing: u32,
+    size: u32,
+}
+
+impl Layout {
+    fn new(func: &Function, old_frame_pointer: Option<Slot>) -> Option<Layout> {
+        let mut used = EntitySet::new();
+        used.extend(old_frame_pointer);
+        used.extend(
+            func.insts()
+                .filter_map(|inst| if let Imm::Frame(Area::Slot(slot), _) = inst.imm { Some(slot) } else { None }),
+        );
+        let mut slots: Vec<Slot> = used.iter().collect();
+        slots.sort_by_key(|&slot| (func.slots[slot].size.max(8), std::cmp::Reverse(func.slots[slot].align)));
+        let place = |outgoing: u32| {
+            let mut layout =
+                Layout { slots: SecondaryMap::new(), outgoing: outgoing.checked_next_multiple_of(8)?, size: 0 };
+            let mut end = layout.outgoing;
+            for &slot in &slots {
+                layout.slots[slot] = end.checked_next_multiple_of(func.slots[slot].align)?;
+                end = layout.slots[slot].checked_add(func.slots[slot].size.max(1))?;
+            }
+            layout.size = end.checked_next_multiple_of(8).filter(|&size| size <= i32::MAX as u32)?;
+            Some(layout)
+        };
+        // Far offsets may have to borrow a register, which waits in the first argument word.
+        let is_near = |layout: &Layout| layout.size <= NEAR_FRAME_BYTES;
+        place(func.outgoing).filter(is_near).or_else(|| place(func.outgoing.max(HOME_BYTES)))
+    }
+
+    fn offset(&self, area: Area, is_set_up: bool) -> i32 {
+        (match area {
+            Area::Slot(slot) => self.slots[slot],
+            Area::Incoming if is_set_up => self.size,
+            Area::Incoming | Area::Outgoing => 0,
+            Area::Dynamic => self.outgoing,
+        }) as i32
+    }
+
+    /// The instructions that set the frame up, and those that take it down.
+    fn code(&self, old_frame_pointer: Option<Slot>) -> (Vec<Inst>, Vec<Inst>) {
+        let inst = |opcode, [first, second]: [PReg; 2], imm, origin| {
+            Inst::new(opcode, &[first.into(), second.into()], imm).with_origin(origin)
+        };
+        let adjust = |bytes| inst(Opcode::Addiu, [PReg::SP, PReg::SP], Imm::Int(bytes), Origin::Frame);
+        let (mut set_up, mut take_down) = (vec![adjust(-(self.size as i32))], vec![adjust(self.size as i32)]);
+        if let Some(slot) = old_frame_pointer {
+            let offset = Imm::Int(self.slots[slot] as i32);
+            set_up.push(inst(Opcode::Sw, [PReg::FP, PReg::SP], offset, Origin::Save));
+            set_up.push(inst(Opcode::Move, [PReg::FP, PReg::SP], Imm::None, Origin::Frame));
+            take_down.insert(0, inst(Opcode::Lw, [PReg::FP, PReg::SP], offset, Origin::Restore));
+            take_down.insert(0, inst(Opcode::Move, [PReg::SP, PReg::FP], Imm::None, Origin::Frame));
+        }
+        (set_up, take_down)
+    }
+}

@@ -1,0 +1,155 @@
+//! The order of the blocks, chosen so that few jumps run (Pettis and Hansen, 1990).
+//!
+//! Gives: the second successor of each branch is the next block. A jump to the next block is left in, and costs nothing.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use nova_ir::Block;
+use nova_ir::graph::{Cfg, reverse_postorder};
+use nova_mips::mir::Function;
+use nova_mips::{Effect, Opcode};
+
+use crate::Options;
+
+pub(crate) fn arrange(func: &mut Function, options: Options) -> Vec<Block> {
+    let mut edges = EdgeFrequencies::new(func);
+    skip_empty_blocks(func);
+    let mut order = chain(func, &edges);
+    if options.optimize && copy_short_targets(func, &order, &mut edges) {
+        order = chain(func, &edges);
+    }
+    let mut complete = Vec::with_capacity(order.len() + 4);
+    for (at, &block) in order.iter().enumerate() {
+        complete.push(block);
+        if func[block].terminator().effect() == Effect::Branch {
+            complete.extend(fall_through(func, block, order.get(at + 1).copied(), edges.0[block]));
+        }
+    }
+    complete
+}
+
+/// For each block that ends in a branch, how often each way is taken.
+struct EdgeFrequencies(SecondaryMap<Block, [f32; 2]>);
+
+impl EdgeFrequencies {
+    /// Reads them off the blocks that split the edges, while those are still there.
+    fn new(func: &Function) -> EdgeFrequencies {
+        let mut edges = SecondaryMap::with_capacity(func.blocks.len());
+        for (block, data) in &func.blocks {
+            if let [taken, other] = data.successors[..] {
+                edges[block] = [taken, other].map(|to| func[to].frequency.min(data.frequency));
+            }
+        }
+        EdgeFrequencies(edges)
+    }
+}
+
+/// Sends every edge past the blocks that only jump.
+fn skip_empty_blocks(func: &mut Function) {
+    let order = reverse_postorder(func);
+    let mut destinations: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::with_capacity(func.blocks.len());
+    // Backward, so that a chain is followed in one step. A cycle of empty blocks keeps its first.
+    for &block in order[1..].iter().rev() {
+        if func[block].insts.len() == 1 && func[block].terminator().opcode == Opcode::Jump {
+            let next = func[block].successors[0];
+            destinations[block] = destinations[next].expand().unwrap_or(next).into();
+        }
+    }
+    for block in order {
+        func.redirect(block, |next| destinations[next].expand().unwrap_or(next));
+        let data = &mut func[block];
+        if data.terminator().effect() == Effect::Branch && data.successors[0] == data.successors[1] {
+            let branch = data.insts.pop().expect("a block has a terminator");
+            data.insts.push(branch.beside(Opcode::Jump, &[], nova_mips::mir::Imm::None));
+            data.successors.truncate(1);
+        }
+    }
+}
+
+/// Joins blocks into chains along the edges that save most by falling through, and orders those as their blocks were.
+fn chain(func: &Function, edges: &EdgeFrequencies) -> Vec<Block> {
+    let cfg = Cfg::new(func);
+    let mut savings = Vec::with_capacity(2 * cfg.order().len());
+    for &from in cfg.order() {
+        let data = &func[from];
+        match data.terminator().effect() {
+            Effect::Jump if data.terminator().opcode == Opcode::Jump => {
+                savings.push((data.frequency, from, data.successors[0]))
+            }
+            // A branch costs the same either way, unless neither successor follows it: then the colder needs a jump.
+            Effect::Branch => savings.extend(data.successors.iter().map(|&to| {
+                let preference = if cfg.position(to) <= cfg.position(from) { 0.5 } else { 0.98 };
+                (edges.0[from][0].min(edges.0[from][1]) * preference, from, to)
+            })),
+            _ => {}
+        }
+    }
+    savings.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.2.cmp(&b.2)));
+
+    let (mut next, mut previous): (SecondaryMap<Block, PackedOption<Block>>, SecondaryMap<Block, PackedOption<Block>>) =
+        Default::default();
+    // For a block at either end of a chain, the block at the other end.
+    let mut far_end: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
+    for (_, from, to) in savings {
+        let (head, tail) = (far_end[from].expand().unwrap_or(from), far_end[to].expand().unwrap_or(to));
+        if next[from].is_none() && previous[to].is_none() && head != to {
+            (next[from], previous[to]) = (to.into(), from.into());
+            (far_end[head], far_end[tail]) = (tail.into(), head.into());
+        }
+    }
+    let heads = func.blocks.keys().filter(|&block| cfg.is_reachable(block) && previous[block].is_none());
+    heads.flat_map(|head| std::iter::successors(Some(head), |&block| next[block].expand())).collect()
+}
+
+/// Replaces a jump by a copy of the block that it goes to, where that is short and ends in a transfer of its own.
+fn copy_short_targets(func: &mut Function, order: &[Block], edges: &mut EdgeFrequencies) -> bool {
+    let mut copied = false;
+    for (at, &block) in order.iter().enumerate() {
+        let (Opcode::Jump, &[target]) = (func[block].terminator().opcode, &func[block].successors[..]) else {
+            continue;
+        };
+        let (frequency, data) = (func[block].frequency, &func[target]);
+        let longest = match data.terminator().effect() {
+            Effect::Return if frequency > 0.2 => 4,
+            Effect::Return => 2,
+            Effect::Branch if frequency > 2.0 => 4,
+            Effect::Jump if frequency > 2.0 && data.terminator().opcode == Opcode::Jump => 3,
+            _ => 0,
+        };
+        if order.get(at + 1) != Some(&target) && target != block && data.insts.len() <= longest {
+            let (insts, successors, share) =
+                (data.insts.clone(), data.successors.clone(), (frequency / data.frequency).min(1.0));
+            func[block].insts.pop();
+            func[block].insts.extend(insts);
+            func[block].successors = successors;
+            edges.0[block] = edges.0[target].map(|edge| edge * share);
+            copied = true;
+        }
+    }
+    copied
+}
+
+/// Turns a branch so that it falls through to the next block, or gives a new block that jumps for its colder way.
+fn fall_through(func: &mut Function, block: Block, next: Option<Block>, frequencies: [f32; 2]) -> Option<Block> {
+    let follows = |way: usize| Some(func[block].successors[way]) == next;
+    let way = (0..2).find(|&way| follows(way));
+    if way.map_or(frequencies[0] < frequencies[1], |way| way == 0) {
+        invert(func, block);
+    }
+    way.is_none().then(|| add_jump(func, block, frequencies[0].min(frequencies[1])))
+}
+
+pub(crate) fn invert(func: &mut Function, block: Block) {
+    let data = &mut func[block];
+    data.successors.swap(0, 1);
+    let branch = data.insts.last_mut().expect("a block has a terminator");
+    branch.opcode = branch.opcode.inverted();
+}
+
+/// Makes a branch fall through to a new block, which jumps on.
+pub(crate) fn add_jump(func: &mut Function, block: Block, frequency: f32) -> Block {
+    let branch = func[block].terminator().clone();
+    let jump = func.add_jump_block(func[block].successors[1], frequency, &branch);
+    func[block].successors[1] = jump;
+    jump
+}
