@@ -7,7 +7,9 @@ use crate::legal::{expand, switches, wide};
 use crate::loops::{self, count, hoist, increments, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
 use crate::program::{arguments, budget, by_value, inline};
-use crate::scalar::{clean, if_convert, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread};
+use crate::scalar::{
+    bytes, clean, if_convert, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread,
+};
 use crate::{Level, Observer, Options, simplify};
 
 type FunctionPass = fn(&mut Function, &mut Context) -> Change;
@@ -78,6 +80,7 @@ const OPTIMIZE: &[Stage] = &[
         Pass("hoist",            O1, hoist::run),
         Pass("promote",          O1, promote::run),
         Tidy,
+        Pass("unsign-bytes",     O1, bytes::run),
         Pass("if-convert",       O1, if_convert::run),
         Tidy,
         PREPARE_LOOPS,

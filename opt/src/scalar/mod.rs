@@ -1,5 +1,6 @@
 //! The passes over one function that do not work loop by loop.
 
+pub mod bytes;
 pub mod clean;
 mod dead_code;
 pub mod if_convert;
