@@ -1,0 +1,66 @@
+//! The command line: one file for each command, over the `nova` library.
+
+mod build;
+mod compiler;
+mod failure;
+mod fault;
+mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use compiler::Compilation;
+use failure::Failure;
+
+/// Compiles Nova, the portable core of C, to MIPS assembly for SPIM, MARS and Linux
+#[derive(Parser)]
+#[command(version, args_override_self = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "Examples:
+  nova run hello.c                  compile and run, with nothing else installed
+  nova build hello.c                write hello.s, for SPIM, QtSpim or MARS
+  nova run hello.c --stats --regs 6 count what running short of registers costs";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write one self-contained assembly file
+    Build(build::Build),
+    /// Build and run, passing input, output and exit status through
+    Run(run::Run),
+    /// Report errors and warnings only
+    Check(build::Check),
+    /// List the register allocators
+    Allocators,
+    /// Print a script that completes nova's commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let succeeded = |()| 0;
+    let outcome = match Cli::parse().command {
+        Command::Build(build) => build.execute().map(succeeded),
+        Command::Run(run) => run.execute(),
+        Command::Check(check) => check.execute().map(succeeded),
+        Command::Allocators => list_allocators().map(succeeded),
+        Command::Completions { shell } => print_completions(shell).map(succeeded),
+    };
+    ExitCode::from(outcome.unwrap_or_else(Failure::report))
+}
+
+fn list_allocators() -> Result<(), Failure> {
+    let width = nova::ALLOCATORS.iter().map(|allocator| allocator.name().len()).max().unwrap_or_default();
+    let lines = nova::ALLOCATORS.iter().map(|it| format!("{:width$}  {}\n", it.name(), it.description()));
+    output::print(lines.collect::<String>().as_bytes())
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "nova", &mut script);
+    output::print(&script)
+}

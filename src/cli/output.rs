@@ -1,0 +1,58 @@
+//! Writing results and messages. Nothing here panics on a closed stream, and a file is replaced whole or not at all.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::{Group, Renderer};
+use anstream::{AutoStream, ColorChoice};
+
+use super::Failure;
+
+/// Whether messages are coloured: on a terminal, unless `NO_COLOR` is set.
+pub fn has_colour() -> bool {
+    AutoStream::choice(&io::stderr()) != ColorChoice::Never
+}
+
+/// Writes to standard error. If that fails there is nowhere to say so.
+pub fn report(message: &str) {
+    _ = io::stderr().write_all(message.as_bytes());
+}
+
+pub fn report_groups(groups: &[Group]) {
+    let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
+    report(&(renderer.render(groups) + "\n"));
+}
+
+pub fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let mut stdout = io::stdout();
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(Failure::of_output)
+}
+
+/// Writes a file that is none of `inputs`. The path `-` is standard output.
+pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), Failure> {
+    if path == "-" {
+        return print(bytes);
+    }
+    let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if resolved.is_file() && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == resolved)) {
+        return Err(Failure::Usage(format!("`{}` is an input, and would be overwritten", path.display())));
+    }
+    replace(&resolved, bytes).map_err(|error| Failure::Error(format!("cannot write `{}`: {error}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::symlink_metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        // A device or a pipe must stay what it is.
+        return fs::write(path, bytes);
+    }
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().prefix(".nova-").make_in(folder, |path| fs::File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.persist(path)?;
+    Ok(())
+}
