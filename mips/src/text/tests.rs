@@ -1,1 +1,53 @@
+use super::*;
 
+#[test]
+fn every_form_prints_as_it_was_written() {
+    let text = include_str!("every_form.mir");
+    assert_eq!(print_module(&parse_module(text).unwrap()), text);
+}
+
+#[test]
+fn an_exercise_becomes_ssa() {
+    let text = "fn sum(%n: $a0) {
+        %k = li 3
+        %total = li 0
+    again:
+        %total = addu %total, %k
+        %n = addiu %n, -1
+        bgtz %n, again
+        ret %total: $v0
+    }";
+    let module = parse_module(text).unwrap();
+    let func = &module.functions[0];
+    let names = |block: &crate::mir::BlockData| -> Vec<&str> {
+        block.params.iter().map(|&param| &*module.shared.names[func.vregs[param].name.unwrap()]).collect()
+    };
+    assert_eq!(func.blocks.values().flat_map(names).collect::<Vec<_>>(), ["n", "total"]);
+}
+
+/// The error must point at the last place where `at` stands.
+#[track_caller]
+fn refused(body: &str, at: &str, message: &str) {
+    let text = format!("fn @f(%a: $a0) {{\n{}\n}}", body.replace("; ", "\n"));
+    let error = parse_module(&text).unwrap_err();
+    assert_eq!((error.message.as_str(), Some(error.span.start)), (message, text.rfind(at)));
+}
+
+#[test]
+fn mistakes_are_located() {
+    refused("frob %a; ret", "frob", "there is no instruction `frob`");
+    refused("j away", "away", "no block has this label");
+    refused("%b = addu %a, %c; ret", "addu", "this reads a value that some path has not assigned");
+    refused("%b = addiu %a, 40000; ret", "addiu", "the immediate does not fit this instruction on this target");
+    refused("%b = add.d %a, %a; ret", "add.d", "an operand is an i32, but should be an f64");
+    refused("%b = seb %a; ret", "seb", "SPIM and MARS do not have this instruction");
+    refused("%b = addu %a, $t0; ret", "addu", "an allocatable register is named; write `%x: $a0` to ask for one");
+    refused("ret %a", "ret", "this operand needs a register, as in `%x: $v0`");
+    refused("%b = li 1", "}", "expected `ret` or `j` to end the last block, found `}`");
+}
+
+#[test]
+fn hi_and_lo_do_not_outlive_a_multiplication() {
+    let message = "this reads HI, LO or the float flag, which nothing in the block has just written";
+    refused("div %a, %a; %b = mul %a, %a; %c = mflo; ret", "mflo", message);
+}
