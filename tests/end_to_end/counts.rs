@@ -9,7 +9,7 @@ use crate::support::{Case, finish, text};
 
 pub fn trials() -> Vec<Trial> {
     let cases = Case::all_in("tests/run").into_iter().filter(|case| case.setting("args").is_none());
-    let targets = ["--target mipsel-linux-gnu", "--target mips-linux-gnu -O0"];
+    let targets = ["--target mipsel-linux-gnu", "--target mips-linux-gnu"];
     cases
         .flat_map(|case| targets.map(|flags| case.trial(&format!("counts {flags}"), |case| agree(case, flags))))
         .collect()
