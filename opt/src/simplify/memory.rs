@@ -7,8 +7,8 @@ use cranelift_entity::SecondaryMap;
 use nova_ir::{Access, Block, Datum, Function, Op, ScalarClass, Type, UnaryOp, Value, Width};
 use smallvec::SmallVec;
 
-use super::Simplifier;
 use super::blocks::Reentry;
+use super::{Goal, Simplifier};
 use crate::analysis::alias::{Aliases, Base, Place};
 use crate::analysis::effects::{Effects, Touch};
 use crate::analysis::flow::Flow;
@@ -155,7 +155,8 @@ impl Simplifier<'_> {
                 self.func[inst].op = Op::Store([address, value], access);
                 self.visit_store(inst, address, value, access);
             }
-            Op::Call(call) if self.fold_call(inst, call) => {}
+            // The last run follows legalisation, so nothing would expand a copy that it made.
+            Op::Call(call) if self.goal == Goal::Canonical && self.fold_call(inst, call) => {}
             _ => self.visit_other(inst),
         }
     }
