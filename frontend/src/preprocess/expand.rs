@@ -151,7 +151,9 @@ impl<'a> Preprocessor<'a, '_> {
         let mut output: Vec<Token> = Vec::with_capacity(definition.body.len());
         // Whether the operand on the left of a `##` gave any token.
         let mut left_present = false;
-        for part in definition.body {
+        // Whether a space stood before something that gave no token. Only `#` can tell.
+        let mut owed_space = false;
+        for (index, part) in definition.body.iter().enumerate() {
             let start = output.len();
             let placed =
                 Token { span: Span { spelled: NonZeroU32::new(part.token.span.start), ..site.span }, ..part.token };
@@ -166,8 +168,9 @@ impl<'a> Preprocessor<'a, '_> {
             }
             self.spend((output.len() - start).saturating_sub(1), site)?;
             let present = output.len() > start;
-            if present {
-                output[start].after_space = part.token.after_space;
+            owed_space |= part.token.after_space && !part.pasted && index > 0;
+            if present && !(part.pasted && left_present) {
+                output[start].after_space = std::mem::take(&mut owed_space);
             }
             if part.pasted && left_present {
                 // `, ## __VA_ARGS__` pastes nothing, but drops the comma if there are no such arguments.
@@ -186,7 +189,8 @@ impl<'a> Preprocessor<'a, '_> {
             first.after_space = site.after_space;
         }
         definition.expanding.set(true);
-        self.pending.push(Token { kind: Kind::EndOfMacro, ..site });
+        let after_space = owed_space || output.is_empty() && site.after_space;
+        self.pending.push(Token { kind: Kind::EndOfMacro, after_space, ..site });
         self.pending.extend(output.iter().rev());
         Ok(())
     }

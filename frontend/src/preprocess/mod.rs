@@ -96,14 +96,18 @@ impl<'a> Preprocessor<'a, '_> {
 
     /// The next token, with no macro expanded.
     fn next(&mut self) -> Result<Token<'a>, Reported> {
+        // The marker of an expansion passes on a space that no token of it took.
+        let mut owed_space = false;
         while let Some(mut token) = self.pending.pop() {
             let named = self.macros.get(token.name);
             if token.kind != Kind::EndOfMacro {
+                token.after_space |= owed_space;
                 token.frozen |= named.is_some_and(|named| named.expanding.get());
                 return Ok(token);
             } else if let Some(named) = named {
                 named.expanding.set(false);
             }
+            owed_space |= token.after_space;
         }
         loop {
             let file = self.file();
@@ -121,7 +125,7 @@ impl<'a> Preprocessor<'a, '_> {
                 }
                 _ => {
                     file.next += 1;
-                    return Ok(token);
+                    return Ok(Token { after_space: token.after_space || owed_space, ..token });
                 }
             }
         }
