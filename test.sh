@@ -4,7 +4,8 @@
 set -eu
 cd "$(dirname "$0")"
 
-packages="spim qemu-user binutils-mipsel-linux-gnu binutils-mips-linux-gnu gcc-mipsel-linux-gnu libc6-dev-mipsel-cross"
+packages="spim qemu-user binutils-mipsel-linux-gnu binutils-mips-linux-gnu gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
+csmith libcsmith-dev"
 
 if command -v dpkg-query >/dev/null; then
     missing=""

@@ -5,12 +5,15 @@
 mod counts;
 mod dialect;
 mod glibc;
+mod linking;
 mod programs;
+mod random;
 mod support;
 
 use libtest_mimic::Arguments;
 
 fn main() {
-    let trials = [programs::trials(), dialect::trials(), counts::trials(), glibc::trials()];
+    let trials =
+        [programs::trials(), dialect::trials(), counts::trials(), glibc::trials(), linking::trials(), random::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

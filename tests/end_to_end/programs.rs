@@ -34,6 +34,10 @@ pub fn trials() -> Vec<Trial> {
             }
         }
     }
+    for case in Case::all_in("tests/large") {
+        let ways = EVERYWHERE.iter().chain(IF_SHORT).chain(&["--regs 4 -O1", "--regalloc spill-all --sim qemu"]);
+        trials.extend(ways.map(|flags| case.trial(flags, |case| runs(case, flags))));
+    }
     trials.extend(Case::all_in("tests/reject").iter().map(|case| case.trial("is refused", is_refused)));
     for case in Case::all_in("tests/faults") {
         trials
