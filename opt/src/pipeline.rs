@@ -4,11 +4,12 @@ use nova_ir::{Function, Module, Symbol};
 
 use crate::Level::{O0, O1, O2};
 use crate::legal::{expand, switches, wide};
-use crate::loops::{self, count, hoist, increments, promote, reduce, rotate, unroll};
+use crate::loops::{self, count, hoist, idioms, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
 use crate::program::{arguments, budget, by_value, inline};
 use crate::scalar::{
-    bytes, clean, if_convert, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread,
+    bytes, clean, if_convert, pure_calls, schedule, signed_powers, sink, slots, tail_duplicate, tail_recursion, thread,
+    words,
 };
 use crate::{Level, Observer, Options, simplify};
 
@@ -61,6 +62,7 @@ const OPTIMIZE: &[Stage] = &[
         PREPARE_LOOPS,
         Pass("rotate",           O1, rotate::run),
         Tidy,
+        Pass("reuse-calls",      O1, pure_calls::run),
         PREPARE_LOOPS,
         UNROLL_SMALL,
         Tidy,
@@ -77,7 +79,9 @@ const OPTIMIZE: &[Stage] = &[
         THREAD,
         Tidy,
         PREPARE_LOOPS,
+        Pass("merge-words",      O1, words::run),
         Pass("hoist",            O1, hoist::run),
+        Pass("merge-counters",   O1, count::merge_counters),
         Pass("promote",          O1, promote::run),
         Tidy,
         Pass("unsign-bytes",     O1, bytes::run),
@@ -89,6 +93,7 @@ const OPTIMIZE: &[Stage] = &[
         Pass("reduce-strength",  O1, reduce::run),
         Tidy,
         PREPARE_LOOPS,
+        Pass("call-for-bytes",   O2, idioms::run),
     ]),
     Whole("price-unrolling",     O2, budget::price_unrolling),
     Each(&[
@@ -109,13 +114,10 @@ const LEGALIZE: &[Step] = &[
 const FINISH: &[Step] = &[
     Pass("simplify-last",        O1, simplify::run_last),
     CLEAN,
-    Pass("open-edges",           O1, sink::open_edges),
     Pass("sink",                 O1, sink::run),
-    Pass("rebase-counters",      O1, increments::run),
     Pass("duplicate-tails",      O1, tail_duplicate::run),
     CLEAN,
     Pass("schedule",             O1, schedule::run),
-    CLEAN,
 ];
 
 /// Optimises the run-time library for small, fast code. Every function stays, with its signature.

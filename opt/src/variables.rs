@@ -36,8 +36,7 @@ impl Variables {
         assignment
     }
 
-    /// Makes a new value a further definition of another's variable.
-    pub fn join(&mut self, member: Value, new: Value) {
+    fn join(&mut self, member: Value, new: Value) {
         let first = self.family[member].expand().unwrap_or(member);
         (self.family[member], self.family[new], self.any) = (first.into(), first.into(), true);
     }

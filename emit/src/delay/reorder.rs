@@ -48,11 +48,11 @@ fn is_allocators(inst: &Inst) -> bool {
     matches!(inst.origin, Origin::Spill | Origin::Reload | Origin::Save | Origin::Restore)
 }
 
-/// A wasted copy or stack access is dearer than a `nop`, since those are what allocation is judged by.
+/// A wasted copy or stack access is dearer than a `nop`, since those are what allocation is judged by. So is a division.
 pub(super) fn is_traffic(inst: &Inst) -> bool {
     let moves_between_banks =
         inst.operands.len() > 1 && inst.effect() == Effect::Pure && inst.preg(0).bank() != inst.preg(1).bank();
-    inst.effect() == Effect::Copy
+    matches!(inst.effect(), Effect::Copy | Effect::Faults)
         || moves_between_banks
         || (inst.opcode.info().imm == ImmKind::Offset && inst.preg(1) == PReg::SP)
 }

@@ -4,7 +4,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use nova_ir::graph::reverse_postorder;
-use nova_ir::{CallId, Function, Linkage, Module, Op, Param, ScalarClass, Symbol, Value};
+use nova_ir::{Access, CallId, Extent, Function, Linkage, Module, Op, Param, ScalarClass, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::call_graph::CallGraph;
@@ -40,6 +40,7 @@ pub struct Footprint {
     pub params: u32,
     pub through_params: Classes,
     pub through_unknown: Classes,
+    is_volatile: bool,
 }
 
 impl Footprint {
@@ -58,6 +59,7 @@ impl Footprint {
     /// Takes in all that does not depend on the other's parameters.
     fn absorb(&mut self, other: &Footprint) {
         self.symbols |= other.symbols;
+        self.is_volatile |= other.is_volatile;
         self.in_exposed.0 |= other.in_exposed.0;
         self.through_unknown.0 |= other.through_unknown.0;
     }
@@ -84,13 +86,24 @@ impl Summary {
     /// Code that can do anything with the pointers that it finds, and names these globals.
     const fn wild(symbols: u128) -> Summary {
         let all = Classes::ALL;
-        let footprint =
-            Footprint { symbols, in_exposed: all, params: u32::MAX, through_params: all, through_unknown: all };
+        let footprint = Footprint {
+            symbols,
+            in_exposed: all,
+            params: u32::MAX,
+            through_params: all,
+            through_unknown: all,
+            is_volatile: true,
+        };
         Summary { footprints: [footprint; 2], captured: u32::MAX }
     }
 
     pub fn footprint(&self, touch: Touch) -> &Footprint {
         &self.footprints[touch as usize]
+    }
+
+    /// A function that makes a volatile access or a system call counts as one that writes.
+    pub fn writes_nothing(&self) -> bool {
+        *self.footprint(Touch::Write) == Footprint::default()
     }
 
     pub fn captures(&self, param: usize) -> bool {
@@ -187,8 +200,16 @@ impl Effects {
             (origin, !func[value].op.is_constant() && origins.doubtful.contains(origin))
         };
         let mut local = Local { symbol, accesses: Vec::new(), calls: Vec::new() };
+        let mut is_observable = false;
         let mut note = |touch, pointer, class| local.accesses.push((touch, pointer, Classes::of(class)));
         for &inst in order.iter().flat_map(|&block| &func[block].insts) {
+            if let Op::Load(_, Access { volatile: true, .. })
+            | Op::Store(_, Access { volatile: true, .. })
+            | Op::Copy(_, Extent { volatile: true, .. })
+            | Op::Fill(.., Extent { volatile: true, .. }) = func[inst].op
+            {
+                is_observable = true;
+            }
             match func[inst].op {
                 Op::Load(address, access) => note(Touch::Read, pointer(address), access.tag.class),
                 Op::Store([address, _], access) => note(Touch::Write, pointer(address), access.tag.class),
@@ -214,6 +235,7 @@ impl Effects {
             }
         }
         let mut summary = Summary { captured: origins.escaped.params, ..Summary::default() };
+        summary.footprints[Touch::Write as usize].is_volatile = is_observable;
         let named = func.signature.params.len().min(31);
         if func.signature.variadic || named == 31 {
             summary.captured |= u32::MAX << named;

@@ -1,9 +1,12 @@
 //! Lowers each `Switch` to a tree of comparisons whose leaves are single ranges and bounds-checked tables.
+//!
+//! A table whose entries only pick a constant is a table of those constants.
 
 use nova_ir::BinaryOp::{Add, Sub};
-use nova_ir::{Condition, Edge, Function, Probability, Terminator, Type, UnaryOp, Value};
+use nova_ir::{Condition, Edge, Function, Module, Probability, Terminator, Type, UnaryOp, Value};
 use rustc_hash::FxHashMap;
 
+use super::lookup;
 use crate::Level;
 use crate::analysis::known::Known;
 use crate::cursor::{Build, Cursor};
@@ -39,8 +42,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
         let ty = func[value].ty;
         let ranges = ranges(cases.iter().map(|&case| ty.signed(case)).zip(edges), &default);
         let known = (ty == Type::I32 && context.options.level == Level::O2).then(|| Known::at_a_glance(func, value));
-        let mut lowering = Lowering { cursor: Cursor::at_end(func, block), value, default, known };
-        lowering.tree(&clusters(&ranges));
+        let module = (context.options.level > Level::O0).then_some(&mut *context.module);
+        Lowering { cursor: Cursor::at_end(func, block), value, default, known, module }.tree(&clusters(&ranges));
     }
     Change::Graph.only_if(changed)
 }
@@ -89,6 +92,8 @@ struct Lowering<'a> {
     value: Value,
     default: Edge,
     known: Option<Known>,
+    /// Where tables of constants go, if they are wanted.
+    module: Option<&'a mut Module>,
 }
 
 impl Lowering<'_> {
@@ -170,9 +175,21 @@ impl Lowering<'_> {
         if self.cursor.func[index].ty == Type::I64 {
             index = self.cursor.unary(UnaryOp::Truncate, Type::I32, index);
         }
+        let mut entries = vec![&self.default; span(first, last) as usize];
+        for range in cluster {
+            entries[(range.first - first) as usize..=(range.last - first) as usize].fill(&range.edge);
+        }
+        if self
+            .module
+            .as_mut()
+            .and_then(|module| lookup::replace_table(&mut self.cursor, module, index, &entries))
+            .is_some()
+        {
+            return;
+        }
         // Entries that pass the same arguments share one block that passes them.
         let mut landings = FxHashMap::default();
-        let mut landing = |edge: &Edge| {
+        let landing = |edge: &Edge| {
             if edge.args.is_empty() {
                 return edge.clone();
             }
@@ -182,10 +199,7 @@ impl Lowering<'_> {
                 block
             }))
         };
-        let mut edges = vec![landing(&self.default); span(first, last) as usize];
-        for range in cluster {
-            edges[(range.first - first) as usize..=(range.last - first) as usize].fill(landing(&range.edge));
-        }
+        let edges = entries.into_iter().map(landing).collect();
         self.cursor.finish(Terminator::Table { index, edges });
     }
 }

@@ -43,6 +43,8 @@ pub fn binary(cursor: &mut Cursor, op: BinaryOp, left: Pair, right: Pair) -> Pai
     }
     let [low, high] = [0, 1].map(|half| word(cursor, op, left[half], right[half]));
     let carry = match op {
+        // Either term tells the carry. A parameter may be an accumulator, whose register the sum wants.
+        Add if cursor.func[right[0]].op == Op::Param => cursor.compare(Condition::LtUnsigned, low, left[0]),
         Add => cursor.compare(Condition::LtUnsigned, low, right[0]),
         Sub => cursor.compare(Condition::LtUnsigned, left[0], right[0]),
         _ => return [low, high],

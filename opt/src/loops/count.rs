@@ -4,10 +4,10 @@
 //! tested must not be past the end already; the test that guards the loop usually proves that.
 
 use nova_ir::BinaryOp::{Add, And, Sub};
-use nova_ir::{Block, Condition, Function, Op, Overflow, Probability, Terminator, Value};
+use nova_ir::{Block, Condition, Function, Op, Overflow, Probability, Terminator, Type, Value};
 
 use super::Shape;
-use super::induction::{ExitTest, overshoot};
+use super::induction::{Counter, ExitTest, overshoot, split_constant};
 use crate::analysis::flow::Flow;
 use crate::analysis::guards::{Guard, guards_of, known_under};
 use crate::analysis::known::Known;
@@ -15,6 +15,30 @@ use crate::cursor::{Build, Cursor};
 use crate::pass::{Change, Context};
 
 const DOMINATORS_SEARCHED: usize = 24;
+
+/// Replaces each parameter that stays a constant away from a counter by that sum.
+pub fn merge_counters(func: &mut Function, context: &mut Context) -> Change {
+    let flow = context.flow(func);
+    if !flow.has_loops() {
+        return Change::Nothing;
+    }
+    let (homes, mut changed) = (flow.homes(func), false);
+    for shape in
+        Shape::all(func, &flow).into_iter().filter(|shape| func[shape.header].params.len() <= 32).collect::<Vec<_>>()
+    {
+        let counters = shape.counters(func, &flow, &homes);
+        for index in (0..func[shape.header].params.len()).rev() {
+            let Some((leader, distance)) = shape.leader_of(func, &counters, index) else { continue };
+            let param = func[shape.header].params.remove(index);
+            func[shape.preheader].terminator.edges_mut()[0].args.remove(index);
+            func[shape.latch].terminator.edges_mut()[shape.back].args.remove(index);
+            func[param].op = Op::binary(Add, leader, func.int(distance));
+            func[shape.header].insts.insert(0, param);
+            changed = true;
+        }
+    }
+    Change::Instructions.only_if(changed)
+}
 
 pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let flow = context.flow(func);
@@ -83,6 +107,23 @@ fn last_value(func: &mut Function, flow: &Flow, shape: &Shape, exit: &ExitTest, 
 }
 
 impl Shape {
+    /// The counter that a parameter follows or steps along with, and how far ahead of it the parameter is.
+    fn leader_of(&self, func: &Function, counters: &[Counter], index: usize) -> Option<(Value, i32)> {
+        let param = func[self.header].params[index];
+        let (start, from) = split_constant(func, func[self.preheader].terminator.edges()[0].args[index]);
+        let (next, by) = split_constant(func, func[self.latch].terminator.edges()[self.back].args[index]);
+        let earlier = counters.iter().take_while(|counter| counter.param != param);
+        earlier.filter(|counter| func[param].ty == Type::I32 && func[counter.param].op == Op::Param).find_map(
+            |counter| {
+                let (step, (base, at)) = (func.as_int(counter.step)?, split_constant(func, counter.start));
+                let distance = from.wrapping_sub(at);
+                let keeps_pace = (next, by) == (Some(Op::Alias(param)), step)
+                    || (next, by) == (Some(Op::Alias(counter.param)), step.wrapping_add(distance));
+                (base == start && keeps_pace).then_some((counter.param, distance))
+            },
+        )
+    }
+
     /// Whether a rising counter starts at or below the bound of a signed test.
     pub(super) fn starts_in_range(&self, func: &Function, flow: &Flow, exit: &ExitTest) -> bool {
         is_at_least_apart(func, flow, self, true, exit.counter.start, exit.bound, 0)

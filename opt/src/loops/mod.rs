@@ -5,7 +5,7 @@
 
 pub mod count;
 pub mod hoist;
-pub mod increments;
+pub mod idioms;
 mod induction;
 mod linear;
 pub mod promote;

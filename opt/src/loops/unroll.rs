@@ -4,14 +4,14 @@
 //! do not fill a round, unless it is known that there are none. The whole program's loops compete for one budget.
 
 use nova_ir::BinaryOp::{Add, And, Mul, Sub};
-use nova_ir::{Block, Condition, Edge, Function, Op, Probability, Symbol, Terminator, Value};
+use nova_ir::{Block, Condition, Edge, Function, Op, Probability, Symbol, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Shape;
 use super::induction::{Counter, ExitTest};
 use crate::analysis::cost;
 use crate::analysis::flow::{Flow, Homes};
-use crate::analysis::pressure::is_too_large;
+use crate::analysis::pressure::{Room, is_too_large};
 use crate::cursor::{Build, Cursor};
 use crate::pass::{Change, Context};
 use crate::program::budget::Offer;
@@ -26,7 +26,7 @@ const LARGEST_UNROLLED: u32 = 400;
 const LEAST_SHARE: f32 = 0.04;
 const MOST_BODIES: u32 = 16;
 /// The trips that a loop with an unknown count is taken to make, and what setting up its rounds costs.
-const USUAL_TRIPS: f32 = 32.0;
+const USUAL_TRIPS: f32 = 64.0;
 const SET_UP: u32 = 6;
 
 /// Removes the short loops of constant count that hardly grow, and hot ones in which tests or table look-ups then fold.
@@ -37,7 +37,7 @@ pub fn run_small(func: &mut Function, context: &mut Context) -> Change {
         let trips = candidate.trips.filter(|&trips| trips <= MOST_BODIES)?;
         let (folded, decided) = folding(func, flow.loops().blocks(candidate.shape.id), candidate, is_table);
         let is_hot = context.heat * flow.frequencies(func).of(candidate.shape.header) >= HOT;
-        let growth = candidate.growth(trips).saturating_sub(trips * (folded + decided));
+        let growth = candidate.growth(trips).saturating_sub(trips * (folded - candidate.folded + decided));
         let limit = if trips <= 4 { HOT_GROWTH } else { HOT_GROWTH.min(12 * trips * decided) };
         (growth <= SMALL_GROWTH || (is_hot && growth <= limit)).then_some(trips)
     })
@@ -48,7 +48,12 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let flow = context.flow(func);
     unroll_each(func, &flow, |func, candidate| {
         let offers = candidate.offers(context.heat * flow.frequencies(func).of(candidate.shape.header));
-        offers.take_while(|(_, offer)| offer.worth() > context.price).last().map(|(bodies, _)| bodies)
+        let (bodies, _) = offers.take_while(|(_, offer)| offer.worth() > context.price).last()?;
+        // Values that bodies share make a loop that is short of registers shorter still.
+        let is_crowded = bodies > 2
+            && candidate.trips.is_none()
+            && !Room::of_loop(func, &flow, candidate.shape.id, context.options).fits(Type::I32);
+        Some(if is_crowded { 2 } else { bodies })
     })
 }
 
@@ -86,6 +91,8 @@ struct Candidate {
     /// For each parameter that is handed another's value, through how many parameters that value has passed.
     handovers: Vec<u32>,
     counters: Vec<Counter>,
+    /// The instructions of the body that fold in straight code.
+    folded: u32,
     has_other_exits: bool,
 }
 
@@ -122,7 +129,7 @@ impl Candidate {
         let source = |&index: &usize| params.iter().position(|&param| param == back.args[index]);
         let handovers = |index| std::iter::successors(source(&index), source).take(MOST_BODIES as usize).count() as u32;
         let control = 1 + cost::of_inst(func, exit.comparison) + counters.iter().filter(is_address).count() as u32;
-        Some(Candidate {
+        let mut candidate = Candidate {
             shape,
             exit,
             trips,
@@ -136,7 +143,12 @@ impl Candidate {
                 .collect(),
             has_other_exits: flow.exits(shape.id).count() > 1,
             counters,
-        })
+            folded: 0,
+        };
+        if trips.is_some_and(|trips| trips <= MOST_BODIES) {
+            candidate.folded = folding(func, blocks, &candidate, |_| false).0.min(candidate.body - 1);
+        }
+        Some(candidate)
     }
 
     fn has_remainder(&self, bodies: u32) -> bool {
@@ -145,7 +157,7 @@ impl Candidate {
 
     fn growth(&self, bodies: u32) -> u32 {
         let remainder = if self.has_remainder(bodies) { self.body + self.overhead + SET_UP } else { 0 };
-        let removed = if self.trips == Some(bodies) { self.overhead + 1 } else { 0 };
+        let removed = if self.trips == Some(bodies) { self.overhead + 1 + self.folded * bodies } else { 0 };
         (self.body * (bodies - 1) + remainder).saturating_sub(removed)
     }
 
@@ -157,7 +169,7 @@ impl Candidate {
         let each_trip = (self.overhead as usize + self.handovers.len()) as f32;
         let shared = each_trip - (self.overhead as f32 + moves) / bodies as f32;
         if self.trips == Some(bodies) {
-            return each_trip + 2.0 / trips;
+            return each_trip + self.folded as f32 + 2.0 / trips;
         }
         let left_over = (bodies - 1) as f32 / 2.0;
         if self.has_remainder(bodies) { shared - (SET_UP as f32 + shared * left_over) / trips } else { shared }

@@ -40,7 +40,7 @@ pub fn price(mut offers: Vec<Offer>, allowance: u32) -> f32 {
         total += offer.growth;
         total > allowance
     });
-    first_refused.map_or(LOWEST_PRICE, |offer| offer.worth().max(LOWEST_PRICE))
+    first_refused.map_or(0.0, Offer::worth).max(LOWEST_PRICE)
 }
 
 pub fn price_unrolling(program: &mut Program) {

@@ -74,6 +74,8 @@ struct Body {
     size: u32,
     /// With the callees that will certainly be inlined into it.
     full_size: u32,
+    /// The instructions that one call is estimated to run, its callees' aside.
+    work: f32,
     frame: u32,
     /// The growth up to which it is always inlined.
     tiny: u32,
@@ -132,6 +134,12 @@ impl Inliner {
         let params = &func[func.entry()].params;
         let mut body = Body {
             size: cost::of_blocks(func, flow.cfg.order()),
+            work: flow
+                .cfg
+                .order()
+                .iter()
+                .map(|&block| cost::of_block(func, block) as f32 * flow.frequencies(func).of(block))
+                .sum(),
             frame: func.slots.values().fold(0, |total, slot| slot.size.saturating_add(total)),
             can_inline: func.inlining != Inlining::Never && !func.signature.variadic,
             tiny: if func.inlining == Inlining::Hinted { TINY_HINTED } else { TINY },
@@ -211,7 +219,8 @@ impl Inliner {
         // When all its calls have gone, so has the callee.
         let growth = growth - growth / self.graph.call_count[callee].max(2);
         // Beside the work of a long body, its call hardly matters.
-        let saving = (cost::CALL + args.len() as u32 + folded.min(12)) as f32 / (1.0 + body.full_size as f32 / 60.0);
+        let saving = (cost::CALL + args.len() as u32 + folded.min(12)) as f32
+            / (1.0 + (body.full_size as f32).max(body.work / 2.0) / 60.0);
         Offer::new(saving, frequency, growth)
     }
 

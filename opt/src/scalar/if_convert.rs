@@ -107,7 +107,7 @@ fn pays(func: &Function, condition: Value, arms: [Option<Block>; 2], onward: &[E
     {
         let words = if func[then].ty == Type::I64 { 2.0 } else { 1.0 };
         let is_made = |side: usize, value: Value| arms[side].is_some_and(|arm| func[arm].insts.contains(&value));
-        selecting += words;
+        selecting += if func[then].ty.is_float() { 1.25 } else { words };
         let constants = [then, otherwise].map(|value| func[value].op.is_constant());
         for (side, value) in [then, otherwise].into_iter().enumerate().filter(|&(side, _)| constants[side]) {
             work[side] += words;

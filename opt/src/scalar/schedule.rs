@@ -1,12 +1,11 @@
-//! Orders each block so that fewer values are alive at once, and gives each branch a test of its own.
+//! Orders each block so that fewer values are alive at once.
 //!
 //! An instruction with at most one operand in a register is delayed until its first use, which never needs more
 //! registers and often fewer. Nothing crosses a call, and no load crosses a store.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::{Block, Function, Op, Terminator, Value};
+use nova_ir::{Block, Function, Op, Value};
 
-use crate::analysis::cost;
 use crate::pass::{Change, Context};
 
 pub fn run(func: &mut Function, context: &mut Context) -> Change {
@@ -14,23 +13,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let mut scheduler = Scheduler::default();
     for &block in flow.cfg.order() {
         scheduler.block(func, block);
-        repeat_test(func, block);
     }
     Change::Instructions
-}
-
-/// A comparison that the branch makes for free is made again, so that its result is not kept.
-fn repeat_test(func: &mut Function, block: Block) {
-    let Terminator::Branch { condition, .. } = func[block].terminator else { return };
-    if let Op::Compare(test, [_, right]) = func[condition].op
-        && cost::is_free_in_branch(func, test, right)
-        && func[right].op.is_constant()
-        && func[block].insts.last() != Some(&condition)
-    {
-        let copy = func.values.push(func[condition]);
-        func[block].insts.push(copy);
-        func[block].terminator.uses_mut().take(1).for_each(|condition| *condition = copy);
-    }
 }
 
 #[derive(Default)]

@@ -61,6 +61,7 @@ impl Simplifier<'_> {
 
     fn for_bits_within(&mut self, value: Value, demanded: u32, depth: u32) -> Value {
         let Some(depth) = depth.checked_sub(1) else { return value };
+        let with_carries = u32::MAX >> (demanded | 1).leading_zeros();
         let source = match self.op(value) {
             Op::Unary(UnaryOp::Sext8, source) if demanded <= 0xff => source,
             Op::Unary(UnaryOp::Sext16, source) if demanded <= 0xffff => source,
@@ -76,8 +77,14 @@ impl Simplifier<'_> {
             {
                 return self.binary(ShrUnsigned, source, amount);
             }
+            Op::Binary(Add, [source, step], _)
+                if self.has_one_use(value)
+                    && let Some(step) =
+                        self.func.as_int(step).filter(|&step| step > 0 && step as u32 > with_carries) =>
+            {
+                return self.binary(Add, source, step & with_carries as i32);
+            }
             Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor), operands, _) if self.has_one_use(value) => {
-                let with_carries = u32::MAX >> (demanded | 1).leading_zeros();
                 let narrowed = operands.map(|operand| self.for_bits_within(operand, with_carries, depth));
                 return if narrowed == operands { value } else { self.binary(op, narrowed[0], narrowed[1]) };
             }
