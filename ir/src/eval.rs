@@ -27,6 +27,7 @@ pub fn unary(op: UnaryOp, from: Type, to: Type, bits: u64) -> Option<u64> {
     let sign = 1u64 << (from.bits() - 1);
     let result = match op {
         UnaryOp::Clz => (bits as u32).leading_zeros().into(),
+        UnaryOp::ByteSwap => (bits as u32).swap_bytes().into(),
         UnaryOp::Sext8 => bits as i8 as u64,
         UnaryOp::Sext16 => bits as i16 as u64,
         UnaryOp::ExtendSigned => bits as i32 as u64,

@@ -47,6 +47,8 @@ spelled_enum! {
         I16 = "i16",
         U16 = "u16",
         I32 = "i32",
+        /// An `I32` at any address.
+        Unaligned = "unaligned",
         I64 = "i64",
         F32 = "f32",
         F64 = "f64",
@@ -67,14 +69,14 @@ impl Width {
     /// The type of the value that is loaded or stored.
     pub fn ty(self) -> Type {
         match self {
-            Width::I8 | Width::U8 | Width::I16 | Width::U16 | Width::I32 => Type::I32,
+            Width::I8 | Width::U8 | Width::I16 | Width::U16 | Width::I32 | Width::Unaligned => Type::I32,
             Width::I64 => Type::I64,
             Width::F32 => Type::F32,
             Width::F64 => Type::F64,
         }
     }
 
-    /// The size, which is also the alignment that the address must have.
+    /// The size. Except for `Unaligned` it is also the alignment that the address must have.
     pub fn bytes(self) -> u32 {
         match self {
             Width::I8 | Width::U8 => 1,

@@ -54,6 +54,8 @@ spelled_enum! {
         /// Sign-extends the low byte of an `I32`. Zero extension is an `and`.
         Sext8 = "sext8",
         Sext16 = "sext16",
+        /// Reverses the bytes of an `I32`.
+        ByteSwap = "byte_swap",
         /// `I32` to `I64`.
         ExtendSigned = "extend.s",
         ExtendUnsigned = "extend.u",

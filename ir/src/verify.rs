@@ -204,7 +204,7 @@ impl Verifier<'_> {
 fn converts(op: UnaryOp, from: Type, to: Type) -> bool {
     use UnaryOp::*;
     match op {
-        Clz | Sext8 | Sext16 => (from, to) == (Type::I32, Type::I32),
+        Clz | Sext8 | Sext16 | ByteSwap => (from, to) == (Type::I32, Type::I32),
         ExtendSigned | ExtendUnsigned => (from, to) == (Type::I32, Type::I64),
         Truncate => (from, to) == (Type::I64, Type::I32),
         FNeg | FAbs | FSqrt => from.is_float() && from == to,

@@ -83,7 +83,12 @@ impl Selector<'_> {
         true
     }
 
-    fn write_hi_lo(&mut self, opcode: Opcode, operands: [Value; 2], imm: Imm) {
+    /// Whether a sum that has been selected already needs HI and LO kept where an instruction stands.
+    pub fn holds_hi_lo_at(&self, inst: Value) -> bool {
+        self.hi_lo.held_from.is_some_and(|from| from < self.facts[inst].position)
+    }
+
+    pub fn write_hi_lo(&mut self, opcode: Opcode, operands: [Value; 2], imm: Imm) {
         let operands = operands.map(|operand| self.reg(operand));
         self.emit(opcode, &operands, imm);
     }
@@ -103,7 +108,7 @@ impl Selector<'_> {
     /// Selects a tree of additions and subtractions with `madd` and `msub`, if it has enough products.
     pub fn sum_of_products(&mut self, root: Value) -> Option<()> {
         let position = self.facts[root].position;
-        if !self.plan.options.optimize || self.hi_lo.held_from.is_some_and(|from| from < position) {
+        if !self.plan.options.optimize || self.holds_hi_lo_at(root) {
             return None;
         }
         let is_product = |term: &Term| matches!(self.foldable(term.value), Some(Op::Binary(BinaryOp::Mul, ..)));

@@ -16,6 +16,11 @@ impl Selector<'_> {
     pub fn unary(&mut self, inst: Value, op: UnaryOp, operand: Value) {
         let (opcode, spare_bits) = match op {
             UnaryOp::Clz => return self.define_from(inst, Opcode::Clz, [operand], Imm::None),
+            UnaryOp::ByteSwap => {
+                let operand = self.reg(operand);
+                let within_halves = self.temporary(Opcode::Wsbh, &[operand], Imm::None);
+                return self.define(inst, Opcode::Rotr, &[within_halves.into()], Imm::Int(16));
+            }
             UnaryOp::Sext8 => (Opcode::Seb, 24),
             UnaryOp::Sext16 => (Opcode::Seh, 16),
             _ => return self.float_unary(inst, op, operand),
@@ -61,7 +66,7 @@ impl Selector<'_> {
                     self.define(inst, Opcode::Nor, &[left, PReg::ZERO.into()], Imm::None);
                 }
             },
-            (BinaryOp::Add | BinaryOp::Sub, None) => self.sum_of_products(inst)?,
+            (BinaryOp::Add | BinaryOp::Sub, None) => self.wide_sum(inst).or_else(|| self.sum_of_products(inst))?,
             _ if !self.has_release2() => return None,
             (BinaryOp::And, Some(mask)) => {
                 let (_, size) = field_of(mask).filter(|&(position, _)| position == 0)?;

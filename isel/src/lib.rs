@@ -17,6 +17,7 @@ mod plan;
 mod selector;
 mod shared;
 mod updates;
+mod wide_sums;
 
 use nova_mips::{RegisterLimit, Target};
 pub use plan::Plan;

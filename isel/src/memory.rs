@@ -18,6 +18,11 @@ pub(crate) struct Address {
 
 impl Selector<'_> {
     pub fn load(&mut self, inst: Value, address: Value, access: Access) {
+        if access.width == Width::Unaligned {
+            let [left, right] = self.ends_of_word(address, access.offset);
+            let part = self.temporary(Opcode::Lwl, &[left.base], left.offset);
+            return self.define(inst, Opcode::Lwr, &[right.base, part.into()], right.offset);
+        }
         let Address { base, offset } = self.address(address, access.offset);
         let opcode = match access.width {
             Width::I8 => Opcode::Lb,
@@ -30,6 +35,13 @@ impl Selector<'_> {
     }
 
     pub fn store(&mut self, address: Value, value: Value, access: Access) {
+        if access.width == Width::Unaligned {
+            for (opcode, end) in [Opcode::Swl, Opcode::Swr].into_iter().zip(self.ends_of_word(address, access.offset)) {
+                let value = self.reg(value);
+                self.emit(opcode, &[value, end.base], end.offset);
+            }
+            return;
+        }
         let Address { base, offset } = self.address(address, access.offset);
         let (value, opcode) = match (access.width, self.func.as_const(value)) {
             (Width::I8 | Width::U8, _) => (self.reg(value), Opcode::Sb),
@@ -38,6 +50,11 @@ impl Selector<'_> {
             (width, _) => (self.reg(value), Opcode::store(width.ty())),
         };
         self.emit(opcode, &[value, base], offset).volatile = access.volatile;
+    }
+
+    /// The addresses of a word's most and least significant bytes.
+    fn ends_of_word(&mut self, address: Value, offset: i32) -> [Address; 2] {
+        self.plan.module.endian.in_memory_order([3, 0]).map(|step| self.address(address, offset.wrapping_add(step)))
     }
 
     pub fn address(&mut self, address: Value, offset: i32) -> Address {

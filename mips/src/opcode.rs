@@ -145,12 +145,14 @@ opcodes! {
     Clz          "clz"          "clz 0, 1"            [DI UI]       None     Pure;
     Seb          "seb"          "seb 0, 1"            [DI UI]       None     Pure;
     Seh          "seh"          "seh 0, 1"            [DI UI]       None     Pure;
+    Wsbh         "wsbh"         "wsbh 0, 1"           [DI UI]       None     Pure;
     Ext          "ext"          "ext 0, 1, #"         [DI UI]       Field    Pure;
     Ins          "ins"          "ins 0, 1, #"         [DI UI KI]    Field    Pure;
 
     Mult         "mult"         "mult 0, 1"           [UI UI]       None     Pure writes(HI LO);
     Multu        "multu"        "multu 0, 1"          [UI UI]       None     Pure writes(HI LO);
     Madd         "madd"         "madd 0, 1"           [UI UI]       None     Pure reads(HI LO) writes(HI LO);
+    Maddu        "maddu"        "maddu 0, 1"          [UI UI]       None     Pure reads(HI LO) writes(HI LO);
     Msub         "msub"         "msub 0, 1"           [UI UI]       None     Pure reads(HI LO) writes(HI LO);
     Div          "div"          "div 0, 1"            [UI UI]       None     Faults writes(HI LO);
     Divu         "divu"         "divu 0, 1"           [UI UI]       Safety   Faults writes(HI LO);
@@ -190,11 +192,16 @@ opcodes! {
     Lh           "lh"           "lh 0, #(1)"          [DI UI]       Offset   Load;
     Lhu          "lhu"          "lhu 0, #(1)"         [DI UI]       Offset   Load;
     Lw           "lw"           "lw 0, #(1)"          [DI UI]       Offset   Load;
+    /// The upper part of a word that may be misaligned. What it leaves in the rest is for `lwr` to replace.
+    Lwl          "lwl"          "lwl 0, #(1)"         [DI UI]       Offset   Load;
+    Lwr          "lwr"          "lwr 0, #(1)"         [DI UI KI]    Offset   Load;
     Lwc1         "lwc1"         "lwc1 0, #(1)"        [DS UI]       Offset   Load;
     Ldc1         "ldc1"         "ldc1 0, #(1)"        [DD UI]       Offset   Load;
     Sb           "sb"           "sb 0, #(1)"          [UI UI]       Offset   Store;
     Sh           "sh"           "sh 0, #(1)"          [UI UI]       Offset   Store;
     Sw           "sw"           "sw 0, #(1)"          [UI UI]       Offset   Store;
+    Swl          "swl"          "swl 0, #(1)"         [UI UI]       Offset   Store;
+    Swr          "swr"          "swr 0, #(1)"         [UI UI]       Offset   Store;
     Swc1         "swc1"         "swc1 0, #(1)"        [US UI]       Offset   Store;
     Sdc1         "sdc1"         "sdc1 0, #(1)"        [UD UI]       Offset   Store;
 
@@ -299,7 +306,7 @@ impl Opcode {
     /// Whether SPIM and MARS lack the instruction, and emission has no stand-in for it.
     pub fn needs_release2(self) -> bool {
         use Opcode::*;
-        matches!(self, Rotr | Rotrv | Seb | Seh | Ext | Ins | MaddS | MaddD | MsubS | MsubD)
+        matches!(self, Rotr | Rotrv | Seb | Seh | Wsbh | Ext | Ins | MaddS | MaddD | MsubS | MsubD)
     }
 
     /// The branch that is taken when this one is not.

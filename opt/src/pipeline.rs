@@ -4,7 +4,7 @@ use nova_ir::{Function, Module, Symbol};
 
 use crate::Level::{O0, O1, O2};
 use crate::legal::{expand, switches, wide};
-use crate::loops::{self, count, hoist, idioms, promote, reduce, rotate, unroll};
+use crate::loops::{self, count, hoist, idioms, pointers, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
 use crate::program::{arguments, budget, by_value, inline};
 use crate::scalar::{
@@ -80,6 +80,7 @@ const OPTIMIZE: &[Stage] = &[
         Tidy,
         PREPARE_LOOPS,
         Pass("merge-words",      O1, words::run),
+        Pass("make-pointers",    O1, pointers::run),
         Pass("hoist",            O1, hoist::run),
         Pass("merge-counters",   O1, count::merge_counters),
         Pass("promote",          O1, promote::run),

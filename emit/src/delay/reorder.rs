@@ -30,6 +30,7 @@ fn conflict_in_memory(first: &Inst, second: &Inst) -> bool {
     let are_apart = match (first.imm, second.imm) {
         _ if first.volatile && second.volatile => false,
         _ if is_allocators(first) != is_allocators(second) => true,
+        _ if is_part_of_word(first) || is_part_of_word(second) => false,
         (Imm::Int(a), Imm::Int(b)) if first.preg(1) == second.preg(1) => {
             a + bytes(first) <= b || b + bytes(second) <= a
         }
@@ -37,6 +38,11 @@ fn conflict_in_memory(first: &Inst, second: &Inst) -> bool {
         _ => false,
     };
     !are_apart
+}
+
+/// These may touch bytes below their address.
+fn is_part_of_word(access: &Inst) -> bool {
+    matches!(access.opcode, Opcode::Lwl | Opcode::Lwr | Opcode::Swl | Opcode::Swr)
 }
 
 fn bytes(access: &Inst) -> i32 {

@@ -45,7 +45,7 @@ impl Memory {
             (Kind::Pointer(_), _) => ScalarClass::Pointer,
             (_, Width::I8 | Width::U8) => ScalarClass::Any,
             (_, Width::I16 | Width::U16) => ScalarClass::Short,
-            (_, Width::I32) => ScalarClass::Int,
+            (_, Width::I32 | Width::Unaligned) => ScalarClass::Int,
             (_, Width::I64) => ScalarClass::LongLong,
             (_, Width::F32) => ScalarClass::Float,
             (_, Width::F64) => ScalarClass::Double,

@@ -168,10 +168,11 @@ impl<'a> Build<'a> {
         }
     }
 
-    /// The bytes that `count` objects of type `ty` take.
+    /// The bytes that `count` objects of type `ty` take. The product is signed, since within an object it cannot overflow.
     pub fn scaled(self, count: Node<'a>, ty: Type<'a>) -> Node<'a> {
-        let (count, size) = (self.convert(count, Type::UNSIGNED), self.size_of(ty, count.span));
-        if size.as_number() == Some(1) { count } else { self.binary(BinaryOp::Mul, count, size) }
+        let [count, size] = [count, self.size_of(ty, count.span)].map(|factor| self.convert(factor, Type::INT));
+        let bytes = if size.as_number() == Some(1) { count } else { self.binary(BinaryOp::Mul, count, size) };
+        self.convert(bytes, Type::UNSIGNED)
     }
 
     /// How many objects of type `ty` lie between two pointers.

@@ -3,7 +3,7 @@
 //! It is loaded before the loop, and again after the rare instruction that may write it in another way. Its stores are
 //! put off until the exits only where that cannot fault: in a variable, or where the loop certainly stores.
 
-use nova_ir::{Access, Block, Edge, Function, Module, Op, Value};
+use nova_ir::{Access, Block, Edge, Function, Module, Op, Value, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Shape;
@@ -112,7 +112,9 @@ impl Promoter<'_> {
         match func[inst].op {
             op @ (Op::Load(address, access) | Op::Store([address, _], access)) => {
                 let (place, is_load) = (self.aliases.place(func, address, access), matches!(op, Op::Load(..)));
-                let is_alike = access.width.ty() == plan.access.width.ty() && access.tag.class == plan.access.tag.class;
+                let kind = |width: Width| (width.ty(), width == Width::Unaligned);
+                let is_alike =
+                    kind(access.width) == kind(plan.access.width) && access.tag.class == plan.access.tag.class;
                 match is_alike && !access.volatile && place.is_same(&plan.place) {
                     true => Some(if is_load { Role::Loads } else { Role::Stores }),
                     false => {

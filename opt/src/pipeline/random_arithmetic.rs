@@ -81,7 +81,11 @@ impl Generator<'_> {
                 let (then, otherwise) = (self.operand(ty), self.operand(ty));
                 self.cursor.select(word, then, otherwise)
             }
-            8 => self.cursor.unary(self.random.pick(&[UnaryOp::Sext8, UnaryOp::Sext16, UnaryOp::Clz]), Type::I32, word),
+            8 => self.cursor.unary(
+                self.random.pick(&[UnaryOp::Sext8, UnaryOp::Sext16, UnaryOp::Clz, UnaryOp::ByteSwap]),
+                Type::I32,
+                word,
+            ),
             9 => {
                 self.cursor.unary(self.random.pick(&[UnaryOp::ExtendSigned, UnaryOp::ExtendUnsigned]), Type::I64, word)
             }

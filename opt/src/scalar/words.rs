@@ -1,10 +1,11 @@
 //! Merges four byte accesses that take a word apart, or put one together, into one access of the word.
 //!
-//! The bytes must be in the machine's own order, and the address provably aligned. An object is given the alignment
-//! that this needs.
+//! Where the address is provably aligned, once its object is, that is an ordinary access. Release 2 also has cheap
+//! ways to a misaligned word and to one in the other byte order.
 
 use nova_ir::BinaryOp::{Add, And, Mul, Or, Shl, ShrSigned, ShrUnsigned, Sub, Xor};
-use nova_ir::{Access, Block, Endian, Function, Module, Op, Type, Value, Width};
+use nova_ir::{Access, Block, Endian, Function, Module, Op, Type, UnaryOp, Value, Width};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::flow::{Flow, Homes};
@@ -26,7 +27,13 @@ struct Byte {
 
 pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let flow = context.flow(func);
-    let mut merger = Merger { flow: &flow, module: context.module, homes: None };
+    let mut merger = Merger {
+        flow: &flow,
+        module: context.module,
+        homes: None,
+        release2: context.options.release2,
+        inserted: FxHashMap::default(),
+    };
     let mut changed = false;
     for &block in flow.cfg.order() {
         let mut stores: SmallVec<[(Byte, Value); 4]> = SmallVec::new();
@@ -45,6 +52,11 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
                     }
                 }
             }
+        }
+        if !merger.inserted.is_empty() {
+            let insts =
+                func[block].insts.iter().flat_map(|inst| merger.inserted.remove(inst).into_iter().chain([*inst]));
+            func[block].insts = insts.collect();
         }
     }
     if changed {
@@ -91,6 +103,9 @@ struct Merger<'a> {
     flow: &'a Flow,
     module: &'a mut Module,
     homes: Option<Homes>,
+    release2: bool,
+    /// The new instruction that goes before each of these.
+    inserted: FxHashMap<Value, Value>,
 }
 
 impl Merger<'_> {
@@ -100,30 +115,47 @@ impl Merger<'_> {
         let since_last_write =
             func[block].insts[..place].iter().rev().take(WINDOW).take_while(|&&inst| !func[inst].op.has_effect());
         let found = since_last_write.filter(|&&inst| bytes.iter().any(|byte| byte.inst == inst)).count();
-        let (address, access) = (found == 4).then(|| self.word_at(func, &bytes))??;
+        let (address, access, is_reversed) = (found == 4).then(|| self.word_at(func, &bytes))??;
         func[inst].op = Op::Load(address, access);
+        if is_reversed {
+            let word = self.insert_before(func, inst, func[inst].op);
+            func[inst].op = Op::Unary(UnaryOp::ByteSwap, word);
+        }
         Some(())
     }
 
     fn merge_stores(&mut self, func: &mut Function, stores: &[(Byte, Value)]) -> Option<()> {
         let bytes: SmallVec<[Byte; 4]> = stores.iter().map(|&(byte, _)| byte).collect();
-        let (address, access) = self.word_at(func, &bytes)?;
-        func[bytes[3].inst].op = Op::Store([address, stores[3].1], access);
-        bytes[..3].iter().for_each(|byte| func.replace(byte.inst, bytes[3].inst));
+        let ((address, access, is_reversed), (last, mut word)) =
+            (self.word_at(func, &bytes)?, (bytes[3].inst, stores[3].1));
+        if is_reversed {
+            word = self.insert_before(func, last, Op::Unary(UnaryOp::ByteSwap, word));
+        }
+        func[last].op = Op::Store([address, word], access);
+        bytes[..3].iter().for_each(|byte| func.replace(byte.inst, last));
         Some(())
     }
 
-    /// The access of the word that four bytes make up, if they do.
-    fn word_at(&mut self, func: &mut Function, bytes: &[Byte]) -> Option<(Value, Access)> {
+    fn insert_before(&mut self, func: &mut Function, user: Value, op: Op) -> Value {
+        let inst = func.create(op, Type::I32, func[user].pos);
+        self.inserted.insert(user, inst);
+        inst
+    }
+
+    /// The access of the word that four bytes make up, if they do, and whether they are in the other order.
+    fn word_at(&mut self, func: &mut Function, bytes: &[Byte]) -> Option<(Value, Access, bool)> {
         let (address, start) = (bytes[0].address, bytes.iter().map(|byte| byte.offset).min()?);
-        let is_there = |index: i32| {
-            let shift = 8 * if self.module.endian == Endian::Little { index } else { 3 - index };
-            bytes
-                .iter()
-                .any(|byte| (byte.address, byte.offset, byte.shift) == (address, start.wrapping_add(index), shift))
+        let has_order = |endian: &Endian| {
+            (0..4).all(|index| {
+                let wanted =
+                    (address, start.wrapping_add(index), 8 * if *endian == Endian::Little { index } else { 3 - index });
+                bytes.iter().any(|byte| (byte.address, byte.offset, byte.shift) == wanted)
+            })
         };
-        ((0..4).all(is_there) && start % 4 == 0 && self.align(func, address))
-            .then_some((address, Access::plain(Width::I32, start)))
+        let is_reversed = Endian::ALL.iter().copied().find(has_order)? != self.module.endian;
+        let is_aligned = (self.release2 || !is_reversed) && start % 4 == 0 && self.align(func, address);
+        let width = if is_aligned { Width::I32 } else { Width::Unaligned };
+        (is_aligned || self.release2).then_some((address, Access::plain(width, start), is_reversed))
     }
 
     /// Proves by induction that an address is a multiple of four once the objects that it starts from are.

@@ -1,7 +1,7 @@
 //! Moves the constant part of an address into the access, so that neighbouring accesses share a base.
 
 use nova_ir::BinaryOp::{Add, Mul, Shl, Sub};
-use nova_ir::{Access, Op, Value};
+use nova_ir::{Access, Op, Overflow, Type, Value};
 
 use super::Simplifier;
 use crate::cursor::Build;
@@ -53,10 +53,12 @@ impl Simplifier<'_> {
         match self.op(value) {
             Op::SymbolAddress(symbol, _) => self.func.symbol_address(symbol, 0),
             Op::SlotAddress(slot, _) => self.func.slot_address(slot, 0),
-            Op::Binary(op, [left, right], _) => {
+            Op::Binary(op, [left, right], overflow) => {
                 let left = self.without_constant(left, depth - 1);
                 let right = if matches!(op, Add | Sub) { self.without_constant(right, depth - 1) } else { right };
-                self.binary(op, left, right)
+                // An index that is scaled without overflow is far from it, since no object fills half of memory.
+                let overflow = if op == Shl { overflow } else { Overflow::Wraps };
+                self.emit(Op::Binary(op, [left, right], overflow), Type::I32)
             }
             _ => self.func.int(0),
         }

@@ -78,7 +78,7 @@ impl Simplifier<'_> {
                 return self.binary(ShrUnsigned, source, amount);
             }
             Op::Binary(Add, [source, step], _)
-                if self.has_one_use(value)
+                if (self.has_one_use(value) || with_carries < 4)
                     && let Some(step) =
                         self.func.as_int(step).filter(|&step| step > 0 && step as u32 > with_carries) =>
             {

@@ -25,6 +25,7 @@ impl Simplifier<'_> {
             (FromUnsigned, _) if self.known(value).min >= 0 => Some(self.unary(FromSigned, ty, value)),
             (Truncate, Op::Unary(ExtendSigned | ExtendUnsigned, source))
             | (FNeg, Op::Unary(FNeg, source))
+            | (ByteSwap, Op::Unary(ByteSwap, source))
             | (Bitcast, Op::Unary(Bitcast, source))
             | (LowWord, Op::Binary(BinaryOp::JoinWords, [source, _], _))
             | (HighWord, Op::Binary(BinaryOp::JoinWords, [_, source], _)) => Some(source),

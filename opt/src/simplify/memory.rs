@@ -241,7 +241,7 @@ impl Simplifier<'_> {
         let before = *value;
         match self.op(before) {
             _ if access.width.bytes() < 4 => *value = self.for_bits(before, (1 << (8 * access.width.bytes())) - 1),
-            Op::Unary(UnaryOp::Bitcast, source) if !access.volatile => {
+            Op::Unary(UnaryOp::Bitcast, source) if !access.volatile && access.width != Width::Unaligned => {
                 (*value, access.width) = (source, Width::of(self.func[source].ty));
             }
             _ => {}

@@ -169,6 +169,7 @@ fn step<const BIG: bool>(op: &Op, r: &mut Registers, bytes: &mut [u8]) -> Flow {
         Rotr => r.set(a, r.get(b).rotate_right(imm)),
         Clz => r.set(a, r.get(b).leading_zeros()),
         Seb => r.set(a, r.get(b) as i8 as u32),
+        Wsbh => r.set(a, r.get(b).swap_bytes().rotate_right(16)),
         Seh => r.set(a, r.get(b) as i16 as u32),
         Ext => r.set(a, (r.get(b) & imm).wrapping_shr(imm.trailing_zeros())),
         Ins => r.set(a, r.get(a) & !imm | r.get(b).wrapping_shl(imm.trailing_zeros()) & imm),
@@ -176,6 +177,7 @@ fn step<const BIG: bool>(op: &Op, r: &mut Registers, bytes: &mut [u8]) -> Flow {
         Mult => r.set_accumulator(r.product(a, b)),
         Multu => r.set_accumulator(u64::from(r.get(a)) * u64::from(r.get(b))),
         Madd => r.set_accumulator(r.accumulator().wrapping_add(r.product(a, b))),
+        Maddu => r.set_accumulator(r.accumulator().wrapping_add(u64::from(r.get(a)) * u64::from(r.get(b)))),
         Msub => r.set_accumulator(r.accumulator().wrapping_sub(r.product(a, b))),
         Div | Divu if r.get(b) == 0 => return Flow::Fault,
         Div => r.set_hi_lo(r.int(a).wrapping_rem(r.int(b)) as u32, r.int(a).wrapping_div(r.int(b)) as u32),
@@ -205,6 +207,7 @@ fn step<const BIG: bool>(op: &Op, r: &mut Registers, bytes: &mut [u8]) -> Flow {
         Lh => r.set(a, load!(i16) as u32),
         Lhu => r.set(a, load!(u16).into()),
         Lw | Lwc1 => r.set(a, load!(u32)),
+        Lwl | Lwr | Swl | Swr => return part_of_word::<BIG>(op, r, bytes),
         Ldc1 => r.set_pair(a, load!(u64)),
         Sb => store!(r.get(a) as u8),
         Sh => store!(r.get(a) as u16),
@@ -263,13 +266,34 @@ fn step<const BIG: bool>(op: &Op, r: &mut Registers, bytes: &mut [u8]) -> Flow {
     Flow::Next
 }
 
+/// Moves the bytes from an address to one end of the aligned word around it, to or from one end of a register.
+fn part_of_word<const BIG: bool>(op: &Op, r: &mut Registers, bytes: &mut [u8]) -> Flow {
+    let (register, address) = (op.regs[0], r.get(op.regs[1]).wrapping_add(op.imm));
+    let Some(cell) = cell(bytes, address & !3) else { return Flow::Fault };
+    let (word, held) = (if BIG { u32::from_be_bytes(*cell) } else { u32::from_le_bytes(*cell) }, r.get(register));
+    // The bits of the word that are less significant than the addressed byte, and those that are more so.
+    let below = 8 * if BIG { !address & 3 } else { address & 3 };
+    let above = 24 - below;
+    let merged = match op.opcode {
+        Opcode::Lwl => word << above | held & !(u32::MAX << above),
+        Opcode::Lwr => word >> below | held & !(u32::MAX >> below),
+        Opcode::Swl => held >> above | word & !(u32::MAX >> above),
+        _ => held << below | word & !(u32::MAX << below),
+    };
+    match op.opcode {
+        Opcode::Lwl | Opcode::Lwr => r.set(register, merged),
+        _ => *cell = if BIG { merged.to_be_bytes() } else { merged.to_le_bytes() },
+    }
+    Flow::Next
+}
+
 /// Works out why [`step`] refused an operation, which it left undone.
 #[cold]
 fn cause_of(op: &Op, r: &Registers) -> Cause {
     use Opcode::*;
     let size = match op.opcode {
         Div | Divu => return Cause::DivisionByZero,
-        Lb | Lbu | Sb => 1,
+        Lb | Lbu | Sb | Lwl | Lwr | Swl | Swr => 1,
         Lh | Lhu | Sh => 2,
         Lw | Lwc1 | Sw | Swc1 => 4,
         Ldc1 | Sdc1 => 8,
