@@ -25,7 +25,7 @@ pub struct Options {
     pub registers: RegisterLimit,
     /// By default tailored at `-O2`.
     pub convention: Option<Convention>,
-    /// By default the allocator's better one.
+    /// By default the allocator's better one, but at `-O0` the prologue, which is quicker to compile.
     pub callee_saved: Option<CalleeSaved>,
     /// For `spim`. The Linux targets always have them.
     pub delay_slots: bool,
@@ -58,6 +58,14 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(crate) fn callee_saved_strategy(&self) -> CalleeSaved {
+        self.callee_saved.unwrap_or(if self.level == Level::O0 {
+            CalleeSaved::Prologue
+        } else {
+            self.allocator.callee_saved()
+        })
+    }
+
     pub(crate) fn is_tailored(&self) -> bool {
         self.convention.map_or(self.level == Level::O2, |convention| convention == Convention::Tailored)
     }

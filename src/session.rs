@@ -60,7 +60,7 @@ impl Session {
     }
 
     /// The second half of [`Session::build`], showing each function's allocation to a watcher.
-    pub fn generate(&mut self, module: mir::Module, watcher: &mut (dyn Watcher + Send)) -> Result<Program, Error> {
+    pub fn generate(&mut self, module: mir::Module, watcher: &mut dyn Watcher) -> Result<Program, Error> {
         self.pipeline.guarded(|pipeline| pipeline.generate(module, watcher))
     }
 

@@ -134,8 +134,11 @@ impl Selector<'_> {
 
     pub fn syscall(&mut self, inst: Value, inputs: [Value; 4]) {
         let registers = [PReg::V0, PReg::A0, PReg::A1, PReg::A2];
-        let mut operands: Operands =
-            inputs.into_iter().zip(registers).map(|(input, reg)| Operand::read(self.vreg(input)).fixed(reg)).collect();
+        // SPIM's calls that print one thing, grow the heap or exit read `$a0` alone.
+        let reads_one =
+            !self.plan.options.target.is_linux() && matches!(self.func.as_int(inputs[0]), Some(1 | 4 | 9 | 11 | 17));
+        let inputs = inputs.into_iter().zip(registers).take(if reads_one { 2 } else { 4 });
+        let mut operands: Operands = inputs.map(|(input, reg)| Operand::read(self.vreg(input)).fixed(reg)).collect();
         if !self.plan.options.target.is_linux() {
             operands.push(Operand::write(self.home(inst)).fixed(PReg::V0));
             self.emit(Opcode::Syscall, &[], Imm::None).operands.extend(operands);

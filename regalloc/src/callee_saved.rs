@@ -20,7 +20,10 @@ impl CalleeSaved {
         if self == CalleeSaved::Prologue || !returns {
             return;
         }
-        let saved = ((func.preserved | classes::RA.members) & registers.allocatable()) - func.saved_as_values;
+        // With no floats nothing competes for their registers, and frame lowering saves any that a callee clobbers.
+        let has_floats = func.vregs.values().any(|vreg| vreg.ty.is_float());
+        let contested = if has_floats { registers.allocatable() } else { registers.of_bank(Bank::Int) };
+        let saved = ((func.preserved | classes::RA.members) & contested) - func.saved_as_values;
         func.saved_as_values |= saved;
         for reg in saved.iter() {
             let value = value_on_entry(func, reg);

@@ -94,14 +94,15 @@ impl<'a> Problem<'a> {
     pub fn new(func: &'a Function, registers: RegisterFile, target: Target) -> Result<Problem<'a>, TooFewRegisters> {
         let cfg = Cfg::new(func);
         let dominators = Dominators::new(&cfg);
+        let length = func.blocks.values().map(|block| block.insts.len()).sum();
         let mut problem = Problem {
             registers,
             loops: Loops::new(&cfg, &dominators),
             cfg,
             dominators,
             func,
-            insts: PrimaryMap::with_capacity(func.blocks.values().map(|block| block.insts.len()).sum()),
-            operands: Lists::default(),
+            insts: PrimaryMap::with_capacity(length),
+            operands: Lists::with_capacity(length, 3 * length),
             demands: vec![Demands::default()],
             blocks: SecondaryMap::with_capacity(func.blocks.len()),
             values: SecondaryMap::new(),

@@ -111,7 +111,7 @@ impl Pipeline {
         let (allocator, symbol) = (self.options.allocator, func.symbol);
         self.monitor.begin("pose-problem", Some(symbol));
         let registers = conventions.registers(func);
-        self.options.callee_saved.unwrap_or(allocator.callee_saved()).apply(func, &registers);
+        self.options.callee_saved_strategy().apply(func, &registers);
         let problem = Problem::new(func, registers, target_of(module))
             .map_err(|error| self.refuse(format_args!("in `{}`, {error}", module.name_of(symbol))))?;
 

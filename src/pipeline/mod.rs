@@ -6,6 +6,7 @@ mod middle;
 mod monitor;
 
 use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 pub use back::{Allocated, Watcher};
@@ -29,24 +30,13 @@ impl Pipeline {
     }
 
     /// Works on a stack that is large enough for input at the limits, and turns a panic into an error.
-    pub fn guarded<T: Send>(
-        &mut self,
-        work: impl FnOnce(&mut Pipeline) -> Result<T, Error> + Send,
-    ) -> Result<T, Error> {
-        let outcome = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().name("compiler".to_owned()).stack_size(nova_frontend::STACK_SIZE);
-            thread.spawn_scoped(scope, || work(self)).map(|worker| worker.join())
-        });
+    pub fn guarded<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T, Error>) -> Result<T, Error> {
+        let outcome = stacker::grow(nova_frontend::STACK_SIZE, || catch_unwind(AssertUnwindSafe(|| work(self))));
         self.monitor.stop();
-        match outcome {
-            Ok(Ok(result)) => result,
-            Ok(Err(panic)) => {
-                let message =
-                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                Err(self.monitor.internal_error(message.unwrap_or("a panic")))
-            }
-            Err(error) => Err(self.refuse(format_args!("cannot start the compiler's thread: {error}"))),
-        }
+        outcome.unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(self.monitor.internal_error(message.unwrap_or("a panic")))
+        })
     }
 
     /// Reports an error in the input that has no place in it.

@@ -27,7 +27,7 @@ impl Frequencies {
                 exits[this] += cfg.successors(block).iter().filter(|&&to| loops.is_exit(block, to)).count() as f32;
             }
         }
-        let mut chances = Lists::default();
+        let mut chances = Lists::with_capacity(cfg.block_count(), 2 * cfg.block_count());
         for block in (0..cfg.block_count() as u32).map(Block::from_u32) {
             // Several exits share the chance of leaving, so that the loop still runs about as often.
             let leaving = loops.innermost(block).map_or(1.0, |this| 1.0 / (USUAL_TRIPS * exits[this].min(3.0) - 1.0));
@@ -40,7 +40,7 @@ impl Frequencies {
             weights.iter_mut().for_each(|weight| *weight /= total);
         }
 
-        let mut frequencies = Frequencies { blocks: SecondaryMap::new(), chances };
+        let mut frequencies = Frequencies { blocks: SecondaryMap::with_capacity(cfg.block_count()), chances };
         let mut trips = SecondaryMap::with_default(1.0);
         for this in loops.iter() {
             let returning = frequencies.propagate(loops.blocks(this), cfg, loops, &trips);

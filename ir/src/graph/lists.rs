@@ -13,9 +13,9 @@ pub struct Lists<K, T> {
     keys: PhantomData<K>,
 }
 
-impl<K, T> Default for Lists<K, T> {
+impl<K: EntityRef, T> Default for Lists<K, T> {
     fn default() -> Self {
-        Lists { starts: vec![0], items: Vec::new(), keys: PhantomData }
+        Lists::with_capacity(0, 0)
     }
 }
 
@@ -30,15 +30,21 @@ impl<K: EntityRef, T: Copy> Lists<K, T> {
             *start = total;
         }
         let mut items = pairs.clone().next().map_or_else(Vec::new, |(_, filler)| vec![filler; total as usize]);
-        for (key, item) in pairs.rev() {
+        pairs.rev().for_each(|(key, item)| {
             starts[key.index()] -= 1;
             items[starts[key.index()] as usize] = item;
-        }
+        });
         Lists { starts, items, keys: PhantomData }
     }
 }
 
 impl<K: EntityRef, T> Lists<K, T> {
+    pub fn with_capacity(keys: usize, items: usize) -> Self {
+        let mut starts = Vec::with_capacity(keys + 1);
+        starts.push(0);
+        Lists { starts, items: Vec::with_capacity(items), keys: PhantomData }
+    }
+
     /// Adds the list of the next key.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);

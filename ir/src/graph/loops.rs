@@ -33,7 +33,7 @@ impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut loops = Loops {
             loops: PrimaryMap::new(),
-            innermost: SecondaryMap::new(),
+            innermost: SecondaryMap::with_capacity(cfg.block_count()),
             order: cfg.order().to_vec(),
             position: SecondaryMap::with_default(u32::MAX),
         };

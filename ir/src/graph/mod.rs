@@ -30,7 +30,8 @@ pub fn reverse_postorder(graph: &impl Graph) -> Vec<Block> {
     let entry = Block::new(0);
     let mut seen = vec![false; graph.block_count()];
     let mut order = Vec::with_capacity(graph.block_count());
-    let mut path = vec![(entry, graph.successors(entry))];
+    let mut path = Vec::with_capacity(graph.block_count().min(256));
+    path.push((entry, graph.successors(entry)));
     seen[0] = true;
     while let Some((block, successors)) = path.last_mut() {
         match successors.rfind(|next| !seen[next.index()]) {

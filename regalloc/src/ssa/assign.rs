@@ -4,8 +4,8 @@
 //! [`super::joins`] chooses the registers at a block's start, and [`super::constrained`] rearranges them for an
 //! instruction with fixed or tied operands.
 
-use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_ir::Block;
 use nova_ir::graph::Loop;
 use nova_mips::mir::{InstId, VReg};
@@ -28,7 +28,10 @@ pub(super) fn run(problem: &Problem, residence: &Residence, wishes: &Wishes, tra
         pieces: Pieces {
             of_operand: vec![None.into(); problem.operand_count()],
             occupied: vec![RegSet::EMPTY; 3 * problem.inst_count()],
-            ..Default::default()
+            all: PrimaryMap::with_capacity(problem.inst_count() + residence.entries.len()),
+            of_entry: vec![None.into(); residence.entries.len()].into(),
+            of_exit: vec![None.into(); residence.exits.len()].into(),
+            affinities: Vec::with_capacity(residence.links.len() + 16),
         },
         values: SecondaryMap::new(),
         holder: [None.into(); PReg::COUNT],
@@ -38,13 +41,12 @@ pub(super) fn run(problem: &Problem, residence: &Residence, wishes: &Wishes, tra
         frequency: 0.0,
     };
     assigner.values.resize(problem.vreg_count());
-    assigner.pieces.all.reserve(problem.inst_count() + residence.entries.len());
     assigner.find_successors();
     problem.order().iter().for_each(|&block| assigner.block(block));
 
     let mut pieces = assigner.pieces;
     for &(link, entry) in &residence.links {
-        if let (Some(exit), Some(to)) = (link.exit, pieces.of_entry[entry].expand()) {
+        if let (Some(exit), Some(to)) = (link.exit.expand(), pieces.of_entry[entry].expand()) {
             let frequency = problem.frequency(link.from).min(problem.frequency(link.to));
             pieces.affinities.push((pieces.of_exit[exit].unwrap(), to, frequency));
         }
@@ -81,11 +83,14 @@ pub(super) struct Assigner<'a> {
 
 impl Assigner<'_> {
     fn find_successors(&mut self) {
-        for &(link, entry) in &self.residence.links {
-            let (param, frequency) = (self.residence.entries[entry].value, self.problem.frequency(link.from));
-            let becomes = &mut self.values[link.value].becomes;
-            if param != link.value && becomes.is_none_or(|(_, best)| frequency > best) {
-                *becomes = Some((param, frequency));
+        let problem = self.problem;
+        for &from in problem.order() {
+            let params = problem.jump_target(from).map_or(&[][..], |to| problem.params(to));
+            for (&arg, &param) in problem.args(from).iter().zip(params).filter(|(arg, param)| arg != param) {
+                let (becomes, frequency) = (&mut self.values[arg].becomes, problem.frequency(from));
+                if becomes.is_none_or(|(_, best)| frequency > best) {
+                    *becomes = Some((param, frequency));
+                }
             }
         }
     }
@@ -195,26 +200,30 @@ impl Assigner<'_> {
         self.pieces.all[piece].is_read = true;
     }
 
+    #[inline]
     pub fn add_piece(&mut self, value: VReg, reg: PReg, start: Point, birth: Birth) -> PieceId {
         let piece =
             self.pieces.all.push(Piece { value, reg, start, end: start, birth, is_pinned: false, is_read: false });
-        let event = |action, reason| move || Event::new(action, value, reason).at(start.inst()).in_register(reg);
-        match birth {
-            Birth::Copied(source) => {
-                self.pieces.all[source].is_read = true;
-                self.pieces.affinities.push((source, piece, self.frequency));
-                self.trace.record(event(Action::Split, "the instruction needs it there, or needs its old register"));
-            }
-            Birth::Fetched => self.trace.record(event(Action::Reload, "it is used here, and in no register")),
-            Birth::Given if start == Point::arriving(start.inst()) && self.problem.def_inst(value).is_some() => {}
-            Birth::Given => {
-                let block = self.problem.block_of(start.inst());
-                if self.problem.def_block(value) == Some(block) {
-                    self.trace.record(event(Action::Assign, "of the free registers, it suits what lies ahead best"));
-                }
-            }
+        if let Birth::Copied(source) = birth {
+            self.pieces.all[source].is_read = true;
+            self.pieces.affinities.push((source, piece, self.frequency));
+        }
+        if self.trace.is_recording() {
+            self.explain(piece);
         }
         piece
+    }
+
+    #[cold]
+    fn explain(&mut self, piece: PieceId) {
+        let Piece { value, reg, start, birth, .. } = self.pieces.all[piece];
+        let (action, reason) = match birth {
+            Birth::Copied(_) => (Action::Split, "the instruction needs it there, or needs its old register"),
+            Birth::Fetched => (Action::Reload, "it is used here, and in no register"),
+            Birth::Given if self.problem.def_block(value) != Some(self.problem.block_of(start.inst())) => return,
+            Birth::Given => (Action::Assign, "of the free registers, it suits what lies ahead best"),
+        };
+        self.trace.record(|| Event::new(action, value, reason).at(start.inst()).in_register(reg));
     }
 
     #[inline]

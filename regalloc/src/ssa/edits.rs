@@ -21,17 +21,19 @@ pub(super) fn write(problem: &Problem, residence: &Residence, memory: &Memory, p
     let mut writer = Writer { problem, residence, memory, pieces, allocation, moves: ParallelMoves::default() };
     // Edits keep their order within one instruction, so each kind can be added in a sweep of its own.
     for &block in problem.order() {
-        if matches!(problem.cfg.predecessors(block), &[from] if problem.jump_target(from).is_none()) {
-            writer.edge(residence.links_into(block), &[], problem.first_inst(block));
+        if let &[from] = problem.cfg.predecessors(block)
+            && problem.jump_target(from).is_none()
+        {
+            writer.edge(residence.links(from, block), &[], problem.first_inst(block));
         }
     }
     writer.stores();
     writer.before_instructions();
     let mut memory_links = residence.memory_links.chunk_by(|a, b| a.0.from == b.0.from).peekable();
-    for &block in problem.order().iter().filter(|&&block| problem.jump_target(block).is_some()) {
+    for (block, to) in problem.order().iter().filter_map(|&block| Some((block, problem.jump_target(block)?))) {
         let is_from = |links: &&[(Link, VReg)]| links[0].0.from == block;
         writer.edge(
-            residence.links(block),
+            residence.links(block, to),
             memory_links.next_if(is_from).unwrap_or_default(),
             problem.terminator(block),
         );
@@ -53,8 +55,9 @@ impl Writer<'_> {
         self.pieces.of_entry[entry].map(|piece| self.pieces.all[piece].reg)
     }
 
+    #[inline]
     fn source(&self, link: &Link) -> Source {
-        match link.exit.filter(|&exit| self.residence.exits[exit].is_needed) {
+        match link.exit.expand().filter(|&exit| self.residence.exits[exit].is_needed) {
             Some(exit) => self.pieces.all[self.pieces.of_exit[exit].unwrap()].reg.into(),
             None => self.memory.source(self.problem, link.value),
         }

@@ -4,7 +4,7 @@
 //! it again, the options are ranked by the moves that each saves, and the edges make up the difference.
 
 use nova_ir::Block;
-use nova_mips::PReg;
+use nova_mips::{PReg, RegSet};
 use smallvec::SmallVec;
 
 use super::assign::Assigner;
@@ -12,24 +12,24 @@ use super::pieces::{Birth, Point};
 use super::residence::EntryId;
 
 /// How often an entry's value arrives in one register.
-type Votes = SmallVec<[(PReg, f32); 2]>;
+type Votes = Vec<(PReg, f32)>;
 
 impl Assigner<'_> {
     pub fn enter(&mut self, block: Block) {
         let (problem, residence) = (self.problem, self.residence);
-        if let &[from] = problem.cfg.predecessors(block)
-            && problem.jump_target(from).is_none()
-        {
-            for &(link, entry) in
-                residence.links_into(block).iter().filter(|(_, entry)| residence.entries[*entry].is_needed)
-            {
-                let exit = link.exit.expect("a block with one way in starts as its predecessor ends");
-                self.settle(block, entry, self.pieces.all[self.pieces.of_exit[exit].unwrap()].reg);
+        if residence.blocks[block].first_link_in.is_some() {
+            for &(link, entry) in residence.links(problem.cfg.predecessors(block)[0], block) {
+                if residence.entries[entry].is_needed {
+                    self.settle(block, entry, self.pieces.all[self.pieces.of_exit[link.exit.unwrap()].unwrap()].reg);
+                }
             }
             return;
         }
         let mut options = self.options(block);
-        options.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (regs, mut entries): (RegSet, _) = (options.iter().map(|option| option.2).collect(), options.windows(2));
+        if regs.len() < options.len() || entries.any(|pair| pair[0].1 == pair[1].1) {
+            options.sort_by(|a, b| b.0.total_cmp(&a.0));
+        }
         for (_, entry, reg) in options {
             if self.pieces.of_entry[entry].is_none() && self.free().contains(reg) {
                 self.settle(block, entry, reg);
@@ -48,27 +48,32 @@ impl Assigner<'_> {
     /// The registers that are worth something to each entry, with what they are worth.
     fn options(&self, block: Block) -> Vec<(f32, EntryId, PReg)> {
         let (problem, residence) = (self.problem, self.residence);
-        let mut votes: Vec<(EntryId, Votes)> = residence.entries(block).map(|entry| (entry, Votes::new())).collect();
-        for &from in problem.cfg.predecessors(block) {
-            for ((link, _), (_, votes)) in residence.links(from).iter().zip(&mut votes) {
-                let Some(piece) = link.exit.and_then(|exit| self.pieces.of_exit[exit].expand()) else { continue };
-                vote(votes, self.pieces.all[piece].reg, problem.frequency(from));
+        let edges =
+            problem.cfg.predecessors(block).iter().map(|&from| (residence.links(from, block), problem.frequency(from)));
+        let edges: SmallVec<[_; 4]> = edges.collect();
+        let (mut options, mut votes) = (Vec::with_capacity(32), Votes::new());
+        for (rank, entry) in
+            residence.entries(block).enumerate().filter(|&(_, entry)| residence.entries[entry].is_needed)
+        {
+            votes.clear();
+            for &(links, frequency) in &edges {
+                if let Some(piece) = links[rank].0.exit.expand().and_then(|exit| self.pieces.of_exit[exit].expand()) {
+                    vote(&mut votes, self.pieces.all[piece].reg, frequency);
+                }
             }
-        }
-        let mut options = Vec::with_capacity(votes.len() + 4);
-        for (entry, mut votes) in votes.into_iter().filter(|&(entry, _)| residence.entries[entry].is_needed) {
             let wish = &self.wishes[self.wishes.of_entry[entry]];
             wish.want.into_iter().for_each(|reg| vote(&mut votes, reg, 0.0));
             // A saved register that is not in its place would have to be moved there in the end.
             let home = problem.saved_register(residence.entries[entry].value).filter(|&reg| reg != PReg::RA);
             options.extend(home.map(|reg| (f32::INFINITY, entry, reg)));
             // A move that is put off is no dearer than one that is made now, and may never be reached.
-            let worths = votes.into_iter().map(|(reg, arrivals)| (1.01 * arrivals + wish.worth(reg), entry, reg));
+            let worths = votes.iter().map(|&(reg, arrivals)| (1.01 * arrivals + wish.worth(reg), entry, reg));
             options.extend(worths.filter(|&(worth, ..)| worth > 0.0));
         }
         options
     }
 
+    #[inline]
     fn settle(&mut self, block: Block, entry: EntryId, reg: PReg) {
         let value = self.residence.entries[entry].value;
         let piece = self.add_piece(value, reg, Point::arriving(self.problem.first_inst(block)), Birth::Given);

@@ -24,13 +24,10 @@ mod spill;
 mod stores;
 mod wishes;
 
-use rustc_hash::FxHashSet;
+use spill::Barred;
 
 use crate::shared::Liveness;
 use crate::{Allocation, Allocator, CalleeSaved, Problem, Trace};
-
-/// Each round of spilling avoids the mistakes of those before it. A fourth has hardly any left to avoid.
-const MOST_SPILLING_ROUNDS: usize = 3;
 
 pub(crate) struct Ssa;
 
@@ -50,18 +47,13 @@ impl Allocator for Ssa {
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
         let liveness = Liveness::new(problem);
         let next_uses = next_use::NextUses::new(problem, &liveness);
-        let mut barred = FxHashSet::default();
-        let mut round = 1;
-        let mut residence = loop {
+        let mut residence = spill::run(problem, &next_uses, &Barred::default(), trace);
+        if let Some(barred) = revise::losses(problem, &residence) {
             trace.events.clear();
-            let residence = spill::run(problem, &next_uses, &barred, trace);
-            if round == MOST_SPILLING_ROUNDS || !revise::bar_losses(problem, &residence, &mut barred) {
-                break residence;
-            }
-            round += 1;
-        };
+            residence = spill::run(problem, &next_uses, &barred, trace);
+        }
         let memory = stores::place(problem, &liveness, &mut residence, trace);
-        residence.mark_needed();
+        residence.mark_needed(problem);
         let wishes = wishes::Wishes::new(problem, &residence);
         let mut pieces = assign::run(problem, &residence, &wishes, trace);
         recolor::run(problem, &mut pieces, trace);

@@ -36,6 +36,7 @@ impl<'a> NextUses<'a> {
         };
         let mut next = SecondaryMap::with_default(NEVER);
         next.resize(problem.vreg_count());
+        uses.of_param.resize(problem.vreg_count());
         let mut leaving = Vec::new();
         // The first sweep finds the distances at loop headers, for the second to carry round the back edges.
         let in_loops = problem.order().iter().rev().filter(|&&block| problem.loops.depth(block) > 0);
@@ -46,12 +47,18 @@ impl<'a> NextUses<'a> {
         uses
     }
 
+    /// About how many values are in registers at the starts of all blocks.
+    pub fn entry_count(&self) -> usize {
+        let blocks = self.liveness.live_in.len();
+        (self.of_live_in.len() + blocks).min(32 * blocks)
+    }
+
     /// The values that are live into a block, its parameters included, and their distances.
     pub fn at_entry<'b>(&'b self, problem: &'b Problem, block: Block) -> impl Iterator<Item = (VReg, f32)> + 'b {
         self.live_in(block).chain(problem.params(block).iter().map(|&param| (param, self.of_param[param])))
     }
 
-    fn live_in(&self, block: Block) -> impl Iterator<Item = (VReg, f32)> {
+    pub fn live_in(&self, block: Block) -> impl Iterator<Item = (VReg, f32)> {
         let distances = &self.of_live_in[self.liveness.live_in.range(block)];
         self.liveness.live_in[block].iter().copied().zip(distances.iter().copied())
     }

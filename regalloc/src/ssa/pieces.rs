@@ -1,7 +1,7 @@
 //! What assignment gives, and recolouring improves: each stay of a value in a register, within one block.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, entity_impl};
 use nova_mips::mir::{InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
@@ -59,13 +59,12 @@ pub(super) struct Piece {
     pub is_read: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Pieces {
     pub all: PrimaryMap<PieceId, Piece>,
     /// None for the def of a constant that is dropped.
     pub of_operand: Vec<PackedOption<PieceId>>,
-    pub of_entry: SecondaryMap<EntryId, PackedOption<PieceId>>,
-    pub of_exit: SecondaryMap<ExitId, PackedOption<PieceId>>,
+    pub of_entry: PrimaryMap<EntryId, PackedOption<PieceId>>,
+    pub of_exit: PrimaryMap<ExitId, PackedOption<PieceId>>,
     /// The registers that pieces have at each point.
     pub occupied: Vec<RegSet>,
     /// Pairs that cost a move, that often, unless they have one register.

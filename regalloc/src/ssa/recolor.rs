@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use nova_ir::graph::Lists;
 use nova_mips::{PReg, RegSet};
 
@@ -19,8 +19,8 @@ const LARGEST_WEB: usize = 512;
 const WORK: (usize, usize) = (20_000, 24);
 
 pub(super) fn run(problem: &Problem, pieces: &mut Pieces, trace: &mut Trace) {
-    let mut copies = pieces.affinities.clone();
-    copies.retain(|&(a, b, _)| pieces.all[a].reg != pieces.all[b].reg);
+    let mut copies: Vec<_> =
+        pieces.affinities.iter().copied().filter(|&(a, b, _)| pieces.all[a].reg != pieces.all[b].reg).collect();
     if copies.is_empty() {
         return;
     }
@@ -30,8 +30,8 @@ pub(super) fn run(problem: &Problem, pieces: &mut Pieces, trace: &mut Trace) {
         problem,
         neighbours: Lists::from_pairs(pieces.all.len(), both_ways),
         work_left: WORK.0 + WORK.1 * pieces.occupied.len(),
+        lifted_in: vec![0; pieces.all.len()].into(),
         pieces,
-        lifted_in: SecondaryMap::new(),
         attempt: 0,
         lifted: Vec::new(),
     };
@@ -52,7 +52,7 @@ struct Recolorer<'a> {
     pieces: &'a mut Pieces,
     neighbours: Lists<PieceId, (PieceId, f32)>,
     /// The last attempt that lifted each piece.
-    lifted_in: SecondaryMap<PieceId, u32>,
+    lifted_in: PrimaryMap<PieceId, u32>,
     attempt: u32,
     /// The pieces of this attempt, web after web, with the registers that they had.
     lifted: Vec<(PieceId, PReg)>,

@@ -5,9 +5,13 @@
 
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use nova_ir::Block;
 use nova_mips::mir::VReg;
+
+use super::next_use::{NEVER, NextUses};
+use crate::Problem;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct EntryId(u32);
@@ -54,20 +58,19 @@ pub(super) struct Link {
     /// The value as the source block knows it: the argument, for a parameter.
     pub value: VReg,
     /// None if it comes from memory.
-    pub exit: Option<ExitId>,
+    pub exit: PackedOption<ExitId>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct BlockResidence {
     pub entries: Range<u32>,
     pub exits: Range<u32>,
-    /// Of the edges that leave the block.
-    pub links: Range<u32>,
-    /// Where the links of one edge into the block start. There is one for each entry, in order.
-    pub first_link_in: u32,
+    /// Where the links of the edge into the block start, unless it is a join. An edge has one for each entry, in order.
+    pub first_link_in: Option<u32>,
+    /// The same for the block's jump, if that goes to a join.
+    first_link_out: u32,
 }
 
-#[derive(Default)]
 pub(super) struct Residence {
     pub blocks: SecondaryMap<Block, BlockResidence>,
     pub entries: PrimaryMap<EntryId, Entry>,
@@ -82,6 +85,21 @@ pub(super) struct Residence {
 }
 
 impl Residence {
+    /// With room for that many entries.
+    pub fn new(problem: &Problem, entries: usize) -> Residence {
+        let mut blocks = SecondaryMap::new();
+        blocks.resize(problem.cfg.block_count());
+        Residence {
+            blocks,
+            entries: PrimaryMap::with_capacity(entries),
+            exits: PrimaryMap::with_capacity(entries + entries / 4),
+            links: Vec::with_capacity(2 * entries),
+            memory_links: Vec::new(),
+            keeps: vec![false; problem.operand_count()],
+            evictions: Vec::new(),
+        }
+    }
+
     pub fn entries(&self, block: Block) -> impl Iterator<Item = EntryId> + Clone + use<> {
         self.blocks[block].entries.clone().map(EntryId)
     }
@@ -94,18 +112,51 @@ impl Residence {
         self.blocks[block].exits.clone().map(ExitId)
     }
 
-    pub fn links(&self, from: Block) -> &[(Link, EntryId)] {
-        let Range { start, end } = self.blocks[from].links;
-        &self.links[start as usize..end as usize]
+    #[inline]
+    pub fn links(&self, from: Block, to: Block) -> &[(Link, EntryId)] {
+        let first = self.blocks[to].first_link_in.unwrap_or(self.blocks[from].first_link_out);
+        &self.links[first as usize..][..self.blocks[to].entries.len()]
     }
 
-    /// For a block with one predecessor.
-    pub fn links_into(&self, to: Block) -> &[(Link, EntryId)] {
-        &self.links[self.blocks[to].first_link_in as usize..][..self.blocks[to].entries.len()]
-    }
-
-    pub fn needed_links(&self, from: Block) -> impl Iterator<Item = &(Link, EntryId)> {
-        self.links(from).iter().filter(|(_, entry)| self.entries[*entry].is_needed)
+    /// Matches the entries of each join with the exits of its predecessors, once all are known.
+    pub fn link_joins(&mut self, problem: &Problem, next_uses: &NextUses) {
+        #[derive(Clone, Copy, Default)]
+        struct OnEdge {
+            exit: PackedOption<ExitId>,
+            argument: PackedOption<VReg>,
+            stays_dirty: bool,
+        }
+        let mut values: SecondaryMap<VReg, OnEdge> = SecondaryMap::new();
+        values.resize(problem.vreg_count());
+        for &from in problem.order() {
+            let Some(to) = problem.jump_target(from).filter(|&to| self.blocks[to].first_link_in.is_none()) else {
+                continue;
+            };
+            self.blocks[from].first_link_out = self.links.len() as u32;
+            self.exits(from).for_each(|exit| values[self.exits[exit].value].exit = exit.into());
+            problem
+                .params(to)
+                .iter()
+                .zip(problem.args(from))
+                .for_each(|(&param, &arg)| values[param].argument = arg.into());
+            for entry in self.entries(to) {
+                let Entry { value, is_clean, .. } = self.entries[entry];
+                values[value].stays_dirty = !is_clean;
+                let value = values[value].argument.expand().unwrap_or(value);
+                self.links.push((Link { from, to, value, exit: values[value].exit }, entry));
+            }
+            next_uses.at_entry(problem, to).for_each(|(value, distance)| {
+                let (argument, stays_dirty) =
+                    (values[value].argument.take(), std::mem::take(&mut values[value].stays_dirty));
+                let is_dirty = || values[value].exit.expand().is_some_and(|exit| !self.exits[exit].is_clean);
+                match argument {
+                    _ if stays_dirty || distance == NEVER => {}
+                    Some(arg) => self.memory_links.push((Link { from, to, value: arg, exit: values[arg].exit }, value)),
+                    None => self.evictions.extend(is_dirty().then_some((value, from))),
+                }
+            });
+            self.exits(from).for_each(|exit| values[self.exits[exit].value].exit = None.into());
+        }
     }
 
     pub fn entry_of(&self, block: Block, value: VReg) -> Option<EntryId> {
@@ -121,23 +172,32 @@ impl Residence {
         }
     }
 
+    #[inline]
     pub fn need_exit(&mut self, exit: ExitId) {
         self.exits[exit].is_needed = true;
         self.keep(self.exits[exit].last);
     }
 
     /// Carries need backward over the edges. A register that nothing will read is thus free from its last use on.
-    pub fn mark_needed(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in (0..self.links.len()).rev() {
-                let (link, entry) = self.links[index];
-                if let Some(exit) =
-                    link.exit.filter(|&exit| self.entries[entry].is_needed && !self.exits[exit].is_needed)
+    pub fn mark_needed(&mut self, problem: &Problem) {
+        let mut pending: Vec<(Block, u32)> = Vec::new();
+        for &block in problem.order() {
+            pending.extend(
+                (0..)
+                    .zip(self.entries(block))
+                    .filter(|&(_, entry)| self.entries[entry].is_needed)
+                    .map(|(rank, _)| (block, rank)),
+            );
+        }
+        while let Some((to, rank)) = pending.pop() {
+            for &from in problem.cfg.predecessors(to) {
+                let Some(exit) = self.links(from, to)[rank as usize].0.exit.expand() else { continue };
+                if let Touch::Entry(entry) = self.exits[exit].last
+                    && !self.entries[entry].is_needed
                 {
-                    self.need_exit(exit);
-                    changed = true;
+                    pending.push((from, entry.0 - self.blocks[from].entries.start));
                 }
+                self.need_exit(exit);
             }
         }
     }

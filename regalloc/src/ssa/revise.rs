@@ -3,13 +3,13 @@
 //! Spilling is an optimist there: it takes any value that one predecessor has in a register, and has the others reload
 //! it. Only afterwards is it known whether the value then reaches a use before it is evicted again.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 use nova_ir::graph::Loop;
 use nova_mips::mir::VReg;
 use rustc_hash::FxHashMap;
 
 use super::next_use::LOOP_EXIT;
-use super::residence::{EntryId, Residence, Touch};
+use super::residence::{EntryId, Exit, Residence, Touch};
 use super::spill::Barred;
 use crate::Problem;
 
@@ -18,17 +18,17 @@ const MARGIN: f32 = 1.02;
 /// How many loops around a reload are asked whether they would do better without the value.
 const LOOPS_ASKED: usize = 6;
 
-/// Adds to the barred values, and says whether there were any to add.
-pub(super) fn bar_losses(problem: &Problem, residence: &Residence, barred: &mut Barred) -> bool {
+/// The values to keep out of registers in a second round of spilling, if there are any.
+pub(super) fn losses(problem: &Problem, residence: &Residence) -> Option<Barred> {
     if residence.links.iter().all(|(link, _)| link.exit.is_some()) {
-        return false;
+        return None;
     }
-    let known = barred.len();
-    let (mut reloads, mut stores): (SecondaryMap<EntryId, f32>, SecondaryMap<EntryId, f32>) = Default::default();
+    let mut barred = Barred::default();
+    let (mut reloads, mut stores) = (zeros(residence), zeros(residence));
     let mut reloads_in_loop: FxHashMap<(Loop, VReg), f32> = FxHashMap::default();
     for &(link, entry) in &residence.links {
         let frequency = problem.frequency(link.from);
-        match link.exit {
+        match link.exit.expand() {
             Some(exit) if residence.exits[exit].is_clean => {}
             Some(_) => stores[entry] += frequency,
             None => {
@@ -65,29 +65,36 @@ pub(super) fn bar_losses(problem: &Problem, residence: &Residence, barred: &mut 
             }
         }
     }
-    barred.len() > known
+    (!barred.is_empty()).then_some(barred)
+}
+
+fn zeros(residence: &Residence) -> PrimaryMap<EntryId, f32> {
+    vec![0.0; residence.entries.len()].into()
 }
 
 /// For each entry, the chance that its register is read before the value is evicted.
-fn chances_of_use(problem: &Problem, residence: &Residence) -> SecondaryMap<EntryId, f32> {
-    let mut chances = SecondaryMap::with_capacity(residence.entries.len());
-    residence.entries.iter().for_each(|(id, entry)| chances[id] = f32::from(u8::from(entry.keeps)));
-    let untouched = |exit: Option<_>| match residence.exits[exit?].last {
-        Touch::Entry(entry) => Some(entry),
-        Touch::Operand(_) => None,
-    };
+fn chances_of_use(problem: &Problem, residence: &Residence) -> PrimaryMap<EntryId, f32> {
+    let mut chances: PrimaryMap<EntryId, f32> =
+        residence.entries.values().map(|entry| f32::from(u8::from(entry.keeps))).collect();
+    let untouched = |exit: &Exit| if let Touch::Entry(entry) = exit.last { Some(entry) } else { None };
     // A value that no path round a loop evicts is sure to reach its use after it, so start from certainty.
-    residence.links.iter().filter_map(|(link, _)| untouched(link.exit)).for_each(|entry| chances[entry] = 1.0);
-    let mut sums: SecondaryMap<EntryId, f32> = SecondaryMap::with_capacity(residence.entries.len());
+    residence.exits.values().filter_map(untouched).for_each(|entry| chances[entry] = 1.0);
+    let mut at_exit = Vec::new();
     let in_loops = problem.order().iter().rev().filter(|&&block| problem.loops.depth(block) > 0);
     for &block in in_loops.chain(problem.order().iter().rev()) {
-        let successors = problem.cfg.successors(block);
+        let (successors, exits) = (problem.cfg.successors(block), residence.blocks[block].exits.clone());
         let total: f32 = successors.iter().map(|&to| problem.frequency(to)).sum();
-        let passing =
-            residence.links(block).iter().filter_map(|&(link, next)| Some((untouched(link.exit)?, link.to, next)));
-        passing.clone().for_each(|(entry, ..)| sums[entry] = 0.0);
-        passing.clone().for_each(|(entry, to, next)| sums[entry] += chances[next] * problem.frequency(to) / total);
-        passing.for_each(|(entry, ..)| chances[entry] = sums[entry].min(1.0));
+        at_exit.clear();
+        at_exit.resize(exits.len(), 0.0);
+        for &to in successors {
+            let share = problem.frequency(to) / total;
+            for &(link, next) in residence.links(block, to) {
+                link.exit.map(|exit| at_exit[(exit.as_u32() - exits.start) as usize] += share * chances[next]);
+            }
+        }
+        for (exit, chance) in residence.exits(block).zip(&at_exit) {
+            untouched(&residence.exits[exit]).into_iter().for_each(|entry| chances[entry] = chance.min(1.0));
+        }
     }
     chances
 }

@@ -6,13 +6,15 @@
 //! The value to evict is the one whose next use is furthest away for what it costs to bring back.
 
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use nova_ir::Block;
 use nova_mips::mir::{Access, InstId, VReg};
 use nova_mips::{Bank, PReg};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::next_use::{FAR, LOOP_EXIT, NEVER, NextUses};
-use super::residence::{Entry, Exit, ExitId, Link, Residence, Touch};
+use super::residence::{Entry, EntryId, Exit, Link, Residence, Touch};
 use crate::{Action, Event, Operand, Problem, Trace};
 
 /// The values that are not to be in a register at the start of a block.
@@ -24,7 +26,7 @@ pub(super) fn run(problem: &Problem, next_uses: &NextUses, barred: &Barred, trac
         next_uses,
         barred,
         trace,
-        result: Residence { keeps: vec![false; problem.operand_count()], ..Default::default() },
+        result: Residence::new(problem, next_uses.entry_count()),
         values: SecondaryMap::new(),
         held: Default::default(),
         block: problem.order()[0],
@@ -40,7 +42,7 @@ pub(super) fn run(problem: &Problem, next_uses: &NextUses, barred: &Barred, trac
         spiller.leave();
     }
     let mut result = spiller.result;
-    link_edges(problem, next_uses, &mut result);
+    result.link_joins(problem, next_uses);
     result
 }
 
@@ -52,11 +54,13 @@ struct State {
     is_clean: bool,
     /// At a block's start, how often the value arrives in a register.
     arrivals: f32,
+    /// The last predecessor that was seen to end with the value in a register.
+    leaves: PackedOption<Block>,
 }
 
 impl Default for State {
     fn default() -> State {
-        State { next_use: NEVER, last: None, is_clean: true, arrivals: 0.0 }
+        State { next_use: NEVER, last: None, is_clean: true, arrivals: 0.0, leaves: None.into() }
     }
 }
 
@@ -74,61 +78,88 @@ struct Spiller<'a> {
 }
 
 impl Spiller<'_> {
-    /// Chooses what is in registers at a block's start: what its predecessors have there, and what a loop will use.
     fn enter(&mut self, block: Block) {
         let problem = self.problem;
         (self.block, self.position) = (block, 0.0);
-        for (value, next_use) in self.next_uses.at_entry(problem, block) {
-            self.values[value] = State { next_use, ..State::default() };
-        }
-        for &from in problem.cfg.predecessors(block) {
-            self.count_arrivals(from);
-        }
-        let is_header = problem.loops.headed_by(block).is_some();
-        for (value, distance) in self.next_uses.at_entry(problem, block) {
-            let is_wanted =
-                (self.values[value].arrivals > 0.0 && distance != NEVER) || (is_header && distance < LOOP_EXIT);
-            if is_wanted && !self.barred.contains(&(block, value)) {
-                self.held[problem.bank(value) as usize].push(value);
-            }
-        }
-        for &param in problem.params(block) {
-            self.values[param].is_clean = false;
-        }
         let first = self.result.entries.len() as u32;
-        for bank in Bank::ALL {
-            let mut held = std::mem::take(&mut self.held[bank as usize]);
-            let room = problem.registers.order(bank).len();
-            if held.len() > room {
-                let rank =
-                    |value| self.reluctance(value) / if is_header { 1.0 } else { self.values[value].arrivals.powi(2) };
-                held.sort_by(|&a, &b| rank(a).total_cmp(&rank(b)));
-                held.truncate(room);
-            }
-            for &value in &held {
-                let State { next_use: distance, is_clean, .. } = self.values[value];
-                let entry =
-                    self.result.entries.push(Entry { value, is_clean, distance, keeps: false, is_needed: false });
-                self.values[value].last = Some(Touch::Entry(entry));
-            }
-            self.held[bank as usize] = held;
+        match *problem.cfg.predecessors(block) {
+            [from] if problem.args(from).is_empty() => self.inherit(from),
+            _ => self.merge(),
         }
         self.result.blocks[block].entries = first..self.result.entries.len() as u32;
+    }
+
+    /// A block with one way in starts as its predecessor ends, less what has died.
+    fn inherit(&mut self, from: Block) {
+        self.result.exits(from).for_each(|exit| self.values[self.result.exits[exit].value].next_use = NEVER);
+        self.next_uses.live_in(self.block).for_each(|(value, distance)| self.values[value].next_use = distance);
+        self.result.blocks[self.block].first_link_in = Some(self.result.links.len() as u32);
+        for exit in self.result.exits(from) {
+            let Exit { value, is_clean, .. } = self.result.exits[exit];
+            if self.values[value].next_use != NEVER {
+                self.values[value].is_clean = is_clean;
+                let entry = self.add_entry(value);
+                self.result.links.push((Link { from, to: self.block, value, exit: exit.into() }, entry));
+            }
+        }
+    }
+
+    #[inline]
+    fn add_entry(&mut self, value: VReg) -> EntryId {
+        let state = &mut self.values[value];
+        let entry = Entry { value, is_clean: state.is_clean, distance: state.next_use, keeps: false, is_needed: false };
+        let entry = self.result.entries.push(entry);
+        state.last = Some(Touch::Entry(entry));
+        self.held[self.problem.bank(value) as usize].push(value);
+        entry
+    }
+
+    /// Chooses what is in registers at a join: what its predecessors have there, and what a loop will use.
+    fn merge(&mut self) {
+        let (problem, block) = (self.problem, self.block);
+        self.next_uses
+            .at_entry(problem, block)
+            .for_each(|(value, next_use)| self.values[value] = State { next_use, ..State::default() });
+        problem.cfg.predecessors(block).iter().for_each(|&from| self.count_arrivals(from));
+        problem.params(block).iter().for_each(|&param| self.values[param].is_clean = false);
+        let is_header = problem.loops.headed_by(block).is_some();
+        let mut wanted: [SmallVec<[VReg; 32]>; 2] = Default::default();
+        self.next_uses.at_entry(problem, block).for_each(|(value, distance)| {
+            let is_wanted =
+                (self.values[value].arrivals > 0.0 && distance != NEVER) || (is_header && distance < LOOP_EXIT);
+            if is_wanted && (self.barred.is_empty() || !self.barred.contains(&(block, value))) {
+                wanted[problem.bank(value) as usize].push(value);
+            }
+        });
+        for (bank, wanted) in Bank::ALL.into_iter().zip(&mut wanted) {
+            let room = problem.registers.order(bank).len();
+            if wanted.len() > room {
+                let rank =
+                    |value| self.reluctance(value) / if is_header { 1.0 } else { self.values[value].arrivals.powi(2) };
+                // The bits of positive floats are in the order of their values.
+                let mut ranked: Vec<(u32, VReg)> = wanted.iter().map(|&value| (rank(value).to_bits(), value)).collect();
+                ranked.select_nth_unstable(room);
+                *wanted = ranked[..room].iter().map(|&(_, value)| value).collect();
+            }
+            wanted.iter().for_each(|&value| _ = self.add_entry(value));
+        }
     }
 
     /// A predecessor that has not been visited yet has no exits, and so counts for nothing.
     fn count_arrivals(&mut self, from: Block) {
         let problem = self.problem;
         let share = (problem.frequency(from) / problem.frequency(self.block)).clamp(1e-6, 1.0);
-        let args = problem.args(from).iter().zip(problem.params(self.block));
         for exit in self.result.exits(from) {
             let Exit { value, is_clean, .. } = self.result.exits[exit];
-            for (_, &param) in args.clone().filter(|&(&arg, _)| arg == value) {
+            // If the value is not live here this is garbage, which nothing reads before it is reset.
+            let state = &mut self.values[value];
+            (state.arrivals, state.is_clean, state.leaves) =
+                (state.arrivals + share, state.is_clean && is_clean, from.into());
+        }
+        for (&arg, &param) in problem.args(from).iter().zip(problem.params(self.block)) {
+            if self.values[arg].leaves == from.into() {
                 self.values[param].arrivals += share;
             }
-            // If the value is not live here this is garbage, which nothing reads before it is reset.
-            self.values[value].arrivals += share;
-            self.values[value].is_clean &= is_clean;
         }
     }
 
@@ -188,7 +219,7 @@ impl Spiller<'_> {
         }
         let counted = self.held[bank as usize].iter().copied().filter(|&value| count(value));
         let excess = counted.clone().count().saturating_sub(room);
-        let mut candidates: smallvec::SmallVec<[(f32, VReg); 32]> = counted
+        let mut candidates: SmallVec<[(f32, VReg); 32]> = counted
             .filter(|&value| excess > 0 && !pinned(value))
             .map(|value| (self.reluctance(value), value))
             .collect();
@@ -259,7 +290,7 @@ impl Spiller<'_> {
         let problem = self.problem;
         let (all, demands) = (problem.registers.of_bank(bank), problem.demands(inst));
         let operands = problem.operands(inst).iter().filter(|op| op.bank == bank);
-        let free_uses: smallvec::SmallVec<[&Operand; 4]> = operands.clone().filter(|op| op.is_free_use()).collect();
+        let free_uses: SmallVec<[&Operand; 4]> = operands.clone().filter(|op| op.is_free_use()).collect();
         let is_read = |value| free_uses.iter().any(|op| op.vreg == value);
         let is_read_late = |value| free_uses.iter().any(|op| op.vreg == value && op.access == Access::LateUse);
         let needs_own_register = |value| is_read(value) || lasting_fixed_use(problem, inst, value).is_none();
@@ -313,41 +344,4 @@ fn eviction_reason(problem: &Problem, value: VReg, is_call: bool, room: usize) -
         _ => "this one's next use is furthest away",
     };
     format!("{shortage}, and {choice}")
-}
-
-/// Matches the exits of each block with the entries of its successors.
-fn link_edges(problem: &Problem, next_uses: &NextUses, residence: &mut Residence) {
-    let mut exit_of: SecondaryMap<VReg, Option<ExitId>> = SecondaryMap::with_capacity(problem.vreg_count());
-    // The argument of each parameter, and for each value of a block whether it starts out in a register alone.
-    let mut argument: SecondaryMap<VReg, Option<VReg>> = SecondaryMap::new();
-    let mut is_dirty_entry: SecondaryMap<VReg, bool> = SecondaryMap::new();
-    for &from in problem.order() {
-        residence.exits(from).for_each(|exit| exit_of[residence.exits[exit].value] = Some(exit));
-        let first = residence.links.len() as u32;
-        for &to in problem.cfg.successors(from) {
-            problem.params(to).iter().zip(problem.args(from)).for_each(|(&param, &arg)| argument[param] = Some(arg));
-            residence.blocks[to].first_link_in = residence.links.len() as u32;
-            for entry in residence.entries(to) {
-                let Entry { value, is_clean, .. } = residence.entries[entry];
-                is_dirty_entry[value] = !is_clean;
-                let value = argument[value].unwrap_or(value);
-                residence.links.push((Link { from, to, value, exit: exit_of[value] }, entry));
-            }
-            for (value, distance) in next_uses.at_entry(problem, to) {
-                let (argument, stays_dirty) = (argument[value].take(), std::mem::take(&mut is_dirty_entry[value]));
-                match argument {
-                    _ if stays_dirty || distance == NEVER => {}
-                    Some(arg) => {
-                        residence.memory_links.push((Link { from, to, value: arg, exit: exit_of[arg] }, value))
-                    }
-                    None if exit_of[value].is_some_and(|exit| !residence.exits[exit].is_clean) => {
-                        residence.evictions.push((value, from))
-                    }
-                    None => {}
-                }
-            }
-        }
-        residence.blocks[from].links = first..residence.links.len() as u32;
-        residence.exits(from).for_each(|exit| exit_of[residence.exits[exit].value] = None);
-    }
 }

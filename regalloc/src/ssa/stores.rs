@@ -98,7 +98,7 @@ fn share_with_parameters(problem: &Problem, liveness: &Liveness, residence: &mut
         }
     }
     for (link, param) in links {
-        match link.exit {
+        match link.exit.expand() {
             Some(exit) if memory.slot(link.value) != memory.slot(param) => residence.need_exit(exit),
             Some(exit) if !residence.exits[exit].is_clean => residence.evictions.push((link.value, link.from)),
             _ => {}

@@ -2,7 +2,7 @@
 //!
 //! One backward sweep. A back edge brings nothing, since by then the header has its registers, which are a better guide.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_mips::mir::{Constraint, InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
@@ -49,7 +49,7 @@ pub(super) struct WishId(u32);
 
 pub(super) struct Wishes {
     pool: Vec<Wish>,
-    pub of_entry: SecondaryMap<EntryId, WishId>,
+    pub of_entry: PrimaryMap<EntryId, WishId>,
     /// From the instruction on, for a def or for a use that may be a reload.
     pub of_operand: Vec<WishId>,
 }
@@ -66,14 +66,18 @@ impl Wishes {
     pub fn new(problem: &Problem, residence: &Residence) -> Wishes {
         let wishes = Wishes {
             pool: vec![Wish::default()],
-            of_entry: SecondaryMap::with_capacity(residence.entries.len()),
+            of_entry: vec![WishId::default(); residence.entries.len()].into(),
             of_operand: vec![WishId::default(); problem.operand_count()],
         };
         let mut sweep = Sweep { problem, residence, wishes, current: SecondaryMap::new(), live: Vec::new() };
         sweep.current.resize(problem.vreg_count());
         for &block in problem.order().iter().rev() {
-            for &(link, entry) in residence.needed_links(block).filter(|(link, _)| link.exit.is_some()) {
-                sweep.adopt(link.value, sweep.wishes.of_entry[entry]);
+            for &to in problem.cfg.successors(block) {
+                for &(link, entry) in residence.links(block, to) {
+                    if link.exit.is_some() && residence.entries[entry].is_needed {
+                        sweep.adopt(link.value, sweep.wishes.of_entry[entry]);
+                    }
+                }
             }
             problem.insts(block).rev().for_each(|inst| sweep.instruction(inst, problem.frequency(block)));
             for entry in residence.entries(block) {
@@ -113,12 +117,16 @@ impl Sweep<'_> {
                 self.current[value] = Some(wish);
                 self.live.push(value);
             }
-            Some(own) if wish.0 != 0 && wish.0 != own.0 => {
-                let other = self.wishes[wish];
-                self.change(value, |wish| wish.merge(&other));
-            }
+            Some(own) if own.0 == 0 => self.current[value] = Some(wish),
+            Some(own) if wish.0 != 0 && wish.0 != own.0 => self.merge(value, wish),
             Some(_) => {}
         }
+    }
+
+    #[inline(never)]
+    fn merge(&mut self, value: VReg, other: WishId) {
+        let other = self.wishes[other];
+        self.change(value, |wish| wish.merge(&other));
     }
 
     fn end(&mut self, value: VReg) -> WishId {
