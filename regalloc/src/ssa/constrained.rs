@@ -131,7 +131,7 @@ impl Assigner<'_> {
         let others = shuffle
             .tenants
             .iter()
-            .filter(|tenant| tenant.spans() && lodging(tenant).is_none())
+            .filter(|tenant| (tenant.spans() || tenant.has_free_use) && lodging(tenant).is_none())
             .map(|tenant| tenant.value);
         let defs =
             problem.operands(inst).iter().filter(|op| op.access.is_def() && op.fixed().is_none()).map(|op| op.vreg);
