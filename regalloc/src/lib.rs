@@ -7,7 +7,9 @@
 mod allocation;
 mod callee_saved;
 mod checker;
+mod classic;
 mod conventions;
+mod cranelift;
 mod problem;
 mod rewrite;
 pub mod shared;
@@ -48,4 +50,14 @@ impl std::fmt::Debug for dyn Allocator {
 pub const DEFAULT_ALLOCATOR: &dyn Allocator = &ssa::Ssa;
 
 /// The built-in allocators, the default first.
-pub const ALLOCATORS: &[&dyn Allocator] = &[DEFAULT_ALLOCATOR, &spill_all::SpillAll];
+pub const ALLOCATORS: &[&dyn Allocator] = &[
+    DEFAULT_ALLOCATOR,
+    &spill_all::SpillAll,
+    &classic::TopDown,
+    &classic::BottomUp,
+    &classic::Fast,
+    &classic::LinearScan,
+    &classic::Priority,
+    &classic::ChaitinBriggs,
+    &cranelift::Regalloc2,
+];

@@ -1,0 +1,82 @@
+//! The interference graph: two nodes of a bank are neighbours if they are ever live at once.
+
+use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
+use nova_mips::mir::VReg;
+use nova_mips::{Bank, RegSet};
+use rustc_hash::FxHashSet;
+
+use super::points::Interval;
+use super::webs::Web;
+use super::working_copy::WorkingCopy;
+use crate::Trace;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(u32);
+entity_impl!(Node, "node");
+
+pub struct InterferenceGraph {
+    pub neighbours: SecondaryMap<Node, Vec<Node>>,
+    /// The edges to the precoloured nodes, of which there is one for each allocatable register.
+    pub precoloured: SecondaryMap<Node, RegSet>,
+    edges: FxHashSet<(Node, Node)>,
+}
+
+impl InterferenceGraph {
+    /// Sweeps along the function. `lives` says when each node holds which value.
+    pub fn new(copy: &WorkingCopy, mut lives: Vec<(Interval, Node, VReg)>) -> InterferenceGraph {
+        let mut graph = InterferenceGraph {
+            neighbours: SecondaryMap::new(),
+            precoloured: SecondaryMap::new(),
+            edges: <_>::default(),
+        };
+        let mut live: [Vec<(Interval, Node)>; Bank::ALL.len()] = Default::default();
+        lives.sort_unstable();
+        for (interval, node, value) in lives {
+            let bank = copy.problem.bank(value);
+            let live = &mut live[bank as usize];
+            live.retain(|(other, _)| other.end > interval.start);
+            live.iter().for_each(|&(_, other)| _ = graph.add_edge(node, other));
+            live.push((interval, node));
+            graph.precoloured[node] |= copy.forbidden(value, interval) & copy.problem.registers.of_bank(bank);
+        }
+        graph
+    }
+
+    /// Says whether the edge is new.
+    #[inline]
+    pub fn add_edge(&mut self, one: Node, other: Node) -> bool {
+        let is_new = self.edges.insert((one.min(other), one.max(other)));
+        if is_new {
+            self.neighbours[one].push(other);
+            self.neighbours[other].push(one);
+        }
+        is_new
+    }
+
+    #[inline]
+    pub fn interfere(&self, one: Node, other: Node) -> bool {
+        self.edges.contains(&(one.min(other), one.max(other)))
+    }
+
+    pub fn degree(&self, node: Node) -> usize {
+        self.neighbours[node].len() + self.precoloured[node].len()
+    }
+
+    /// Shows the graph to whoever listens, with each node as one of its values.
+    pub fn record(&self, trace: &mut Trace, value_of: impl Fn(Node) -> VReg) {
+        if trace.is_recording() {
+            let edges = self.edges.iter().map(|&(one, other)| (value_of(one), value_of(other)));
+            trace.interferences = edges.collect();
+            trace.interferences.sort_unstable();
+        }
+    }
+}
+
+impl WorkingCopy<'_> {
+    /// The lives of a web's values, for the node with the web's number.
+    pub fn lives_of(&self, web: Web) -> impl Iterator<Item = (Interval, Node, VReg)> {
+        let lives =
+            move |&value: &VReg| self.intervals[value].iter().map(move |&it| (it, Node::new(web.index()), value));
+        self.webs.members[web].iter().flat_map(lives)
+    }
+}
