@@ -242,7 +242,9 @@ impl Function {
             data.insts.retain(|&inst| !matches!(self[inst].op, Op::Alias(_)));
             for &inst in &data.insts {
                 for index in 0..self.operands(inst).len() {
-                    self.operands_mut(inst)[index] = self.resolve(self.operands(inst)[index]);
+                    if let Op::Alias(target) = self[self.operands(inst)[index]].op {
+                        self.operands_mut(inst)[index] = target;
+                    }
                 }
             }
             data.terminator.uses_mut().for_each(|value| *value = self.resolve(*value));

@@ -14,6 +14,8 @@ use crate::analysis::flow::Flow;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     Nothing,
+    /// Some edges have been given blocks that only jump on.
+    EmptyBlocks,
     /// Blocks and edges are as they were.
     Instructions,
     Graph,
@@ -29,11 +31,19 @@ impl Change {
 #[derive(Clone, Default)]
 pub struct State {
     pub flow: Option<Rc<Flow>>,
-    /// Whether nothing has changed since it was last simplified.
-    pub is_tidy: bool,
+    /// Whether nothing has changed since it was last simplified, and since it was last cleaned.
+    pub is_simplified: bool,
+    pub is_clean: bool,
 }
 
 impl State {
+    pub fn note(&mut self, change: Change) {
+        if change >= Change::Instructions {
+            (self.is_simplified, self.is_clean) = (false, false);
+        }
+        self.flow.take_if(|_| matches!(change, Change::EmptyBlocks | Change::Graph));
+    }
+
     fn flow(&mut self, func: &Function) -> Rc<Flow> {
         self.flow.get_or_insert_with(|| Rc::new(Flow::new(func))).clone()
     }
@@ -114,12 +124,18 @@ impl<'a> Program<'a> {
 
     /// Notes that a function's instructions have changed.
     pub fn touch(&mut self, symbol: Symbol) {
-        self.states[symbol].is_tidy = false;
+        self.states[symbol].note(Change::Instructions);
     }
 
     /// Notes that calls have come or gone.
     pub fn calls_changed(&mut self) {
         self.call_graph = None;
+    }
+
+    /// The same, and has every function simplified again with what has been found.
+    pub fn summarize_first(&mut self) {
+        self.summarize();
+        self.states.values_mut().for_each(|state| state.is_simplified = false);
     }
 
     /// Finds out afresh what each function reads and writes. A pass that changes a signature must be followed by this.

@@ -21,6 +21,8 @@ enum Step {
     Pass(&'static str, Level, FunctionPass),
     /// Simplifies and cleans the function if it has changed since that was last done.
     Tidy,
+    /// Likewise only cleans it.
+    Clean,
 }
 
 enum Stage {
@@ -30,7 +32,7 @@ enum Stage {
 }
 
 use Stage::{Each, Whole};
-use Step::{Pass, Tidy};
+use Step::{Clean, Pass, Tidy};
 
 const SIMPLIFY: Step = Pass("simplify", O1, simplify::run);
 const CLEAN: Step = Pass("clean", O1, clean::run);
@@ -50,14 +52,14 @@ const OPTIMIZE: &[Stage] = &[
     ]),
     Whole("trim-arguments",      O2, arguments::run),
     Whole("inline",              O1, inline::run),
-    Whole("summarize",           O1, |program| program.summarize()),
+    Whole("summarize",           O1, |program| program.summarize_first()),
     Each(&[
-        SIMPLIFY,
-        CLEAN,
+        SPLIT_SLOTS,
+        Tidy,
         SPLIT_SLOTS,
         Tidy,
         THREAD,
-        Tidy,
+        Clean,
         JOIN_RANGE_TESTS,
         PREPARE_LOOPS,
         Pass("rotate",           O1, rotate::run),
@@ -74,7 +76,6 @@ const OPTIMIZE: &[Stage] = &[
     Whole("trim-arguments",      O2, arguments::run),
     Whole("summarize",           O2, |program| program.summarize()),
     Each(&[
-        Tidy,
         SPLIT_SLOTS,
         THREAD,
         Tidy,
@@ -84,13 +85,13 @@ const OPTIMIZE: &[Stage] = &[
         Pass("hoist",            O1, hoist::run),
         Pass("merge-counters",   O1, count::merge_counters),
         Pass("promote",          O1, promote::run),
-        Tidy,
+        Clean,
         Pass("unsign-bytes",     O1, bytes::run),
         Pass("if-convert",       O1, if_convert::run),
-        Tidy,
+        Clean,
         PREPARE_LOOPS,
         Pass("count-loops",      O1, count::run),
-        CLEAN,
+        Clean,
         Pass("reduce-strength",  O1, reduce::run),
         Tidy,
         PREPARE_LOOPS,
@@ -114,10 +115,10 @@ const LEGALIZE: &[Step] = &[
 #[rustfmt::skip]
 const FINISH: &[Step] = &[
     Pass("simplify-last",        O1, simplify::run_last),
-    CLEAN,
+    Clean,
     Pass("sink",                 O1, sink::run),
     Pass("duplicate-tails",      O1, tail_duplicate::run),
-    CLEAN,
+    Clean,
     Pass("schedule",             O1, schedule::run),
 ];
 
@@ -192,13 +193,17 @@ fn run_step(step: Step, func: &mut Function, context: &mut Context, observer: &m
             observer.before_pass(name, Some(context.symbol));
             let change = run(func, context);
             observer.after_pass(name, context.module, Some((context.symbol, func)));
-            context.state.is_tidy &= change == Change::Nothing;
-            context.state.flow.take_if(|_| change == Change::Graph);
+            context.state.note(change);
             change
         }
-        Tidy if !context.state.is_tidy => {
-            let change = run_step(SIMPLIFY, func, context, observer).max(run_step(CLEAN, func, context, observer));
-            context.state.is_tidy = true;
+        Tidy if !context.state.is_simplified => {
+            let change = run_step(SIMPLIFY, func, context, observer).max(run_step(Clean, func, context, observer));
+            context.state.is_simplified = true;
+            change
+        }
+        Clean if !context.state.is_clean => {
+            let change = run_step(CLEAN, func, context, observer);
+            context.state.is_clean = true;
             change
         }
         _ => Change::Nothing,

@@ -18,6 +18,7 @@ pub struct Variables {
     /// For each member of a family, its first member.
     family: SecondaryMap<Value, PackedOption<Value>>,
     any: bool,
+    has_assignments: bool,
 }
 
 impl Variables {
@@ -33,6 +34,7 @@ impl Variables {
         let assignment = func.create(Op::Alias(value), func[variable].ty, Pos::default());
         func[assignment].name = func[variable].name;
         self.join(variable, assignment);
+        self.has_assignments = true;
         assignment
     }
 
@@ -62,14 +64,16 @@ impl Variables {
         if self.any {
             let added = self.place_params(func, flow);
             self.rename(func, flow, &added);
-            func.resolve_aliases();
+            if self.has_assignments {
+                func.resolve_aliases();
+            }
         }
     }
 
     /// Gives the variables that each block gained a parameter for.
     fn place_params(&mut self, func: &mut Function, flow: &Flow) -> Lists<Block, Value> {
         let (mut definitions, mut crosses_blocks) = (Vec::new(), EntitySet::new());
-        let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = SecondaryMap::new();
+        let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = SecondaryMap::with_capacity(func.values.len());
         for &block in flow.cfg.order() {
             let data = &func[block];
             let mut visit = |value: Value, is_definition: bool| match self.family[value].expand() {
@@ -119,7 +123,7 @@ impl Variables {
     }
 
     fn rename(&self, func: &mut Function, flow: &Flow, added: &Lists<Block, Value>) {
-        let mut current: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::new();
+        let mut current: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::with_capacity(func.values.len());
         let mut shadowed: Vec<(Block, Value, PackedOption<Value>)> = Vec::new();
         for &block in flow.dominators.preorder() {
             while let Some((_, variable, old)) = shadowed.pop_if(|last| !flow.dominators.dominates(last.0, block)) {
@@ -133,7 +137,10 @@ impl Variables {
             };
             for &value in data.params.iter().chain(&data.insts) {
                 for index in 0..func.operands(value).len() {
-                    func.operands_mut(value)[index] = reaching(func, &current, func.operands(value)[index]);
+                    let operand = func.operands(value)[index];
+                    if self.family[operand].is_some() {
+                        func.operands_mut(value)[index] = reaching(func, &current, operand);
+                    }
                 }
                 if let Some(variable) = self.family[value].expand() {
                     shadowed.push((block, variable, std::mem::replace(&mut current[variable], value.into())));

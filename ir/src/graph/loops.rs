@@ -37,6 +37,7 @@ impl Loops {
             order: cfg.order().to_vec(),
             position: SecondaryMap::with_default(u32::MAX),
         };
+        loops.innermost.resize(cfg.block_count());
         loops.discover(cfg, dominators);
         loops.arrange(cfg);
         loops

@@ -4,7 +4,7 @@
 //! anything is in the same object. It takes one sweep. A loop's parameter is assumed to keep the origin that it
 //! enters with; where that proves false, the object becomes *doubtful* and pointers computed from it count as unknown.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use nova_ir::{BinaryOp, Block, CallId, Function, Op, Slot, Symbol, Terminator, Value};
 use rustc_hash::FxHashSet;
 
@@ -33,6 +33,7 @@ pub struct OriginSet {
 }
 
 impl OriginSet {
+    #[inline]
     fn insert(&mut self, origin: Origin) {
         match origin {
             Origin::Slot(slot) => drop(self.slots.insert(slot)),
@@ -65,13 +66,13 @@ impl Origins {
     /// `order` is a reverse postorder, and `captures` says whether a call may keep or return an argument.
     pub fn new(func: &Function, order: &[Block], captures: impl Fn(CallId, usize) -> bool) -> Origins {
         let mut this = Origins::default();
-        this.origins.resize(func.values.len());
+        this.origins.resize(func.values.len() + 16);
         for (bit, &param) in (0..u32::BITS).zip(&func[func.entry()].params) {
             this.origins[param] = Origin::Params(1 << bit);
         }
-        let (mut reached, mut passed) = (EntitySet::new(), EntitySet::new());
+        let (mut reached, mut passed) = (vec![false; func.blocks.len()], vec![false; func.values.len()]);
         for &block in order {
-            reached.insert(block);
+            reached[block.index()] = true;
             for &inst in &func[block].insts {
                 this.instruction(func, inst, &captures);
             }
@@ -84,8 +85,12 @@ impl Origins {
                         continue;
                     }
                     let (held, new) = (this.origins[param], this.of(func, arg));
-                    if !reached.contains(edge.block) {
-                        this.origins[param] = if passed.insert(param) { new } else { this.either(held, new) };
+                    if !reached[edge.block.index()] {
+                        this.origins[param] = if std::mem::replace(&mut passed[param.index()], true) {
+                            this.either(held, new)
+                        } else {
+                            new
+                        };
                     } else if this.either(held, new) != held {
                         this.doubtful.insert(held);
                         this.escaped.insert(new);

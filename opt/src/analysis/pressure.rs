@@ -33,7 +33,9 @@ impl Room {
         }
         let (loops, frequencies) = (flow.loops(), flow.frequencies(func));
         let defined = |block: Block| func[block].params.iter().chain(&func[block].insts).copied();
-        let inside: FxHashSet<Value> = loops.blocks(this).iter().copied().flat_map(defined).collect();
+        let size = loops.blocks(this).iter().map(|&block| func[block].params.len() + func[block].insts.len()).sum();
+        let mut inside = FxHashSet::with_capacity_and_hasher(size, Default::default());
+        inside.extend(loops.blocks(this).iter().copied().flat_map(defined));
         let mut live = FxHashSet::with_capacity_and_hasher(inside.len(), Default::default());
         let (mut invariant, mut local, mut peak, mut at_calls) = ([0; 2], [0; 2], [0; 2], None);
         for &block in loops.blocks(this).iter().rev() {

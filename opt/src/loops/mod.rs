@@ -25,30 +25,29 @@ use crate::pass::{Change, Context};
 /// Adds the preheaders and latches that are missing.
 pub fn prepare(func: &mut Function, context: &mut Context) -> Change {
     let flow = context.flow(func);
-    let mut changed = false;
+    let mut change = Change::Nothing;
     for this in flow.loops().iter() {
         let header = flow.loops().header(this);
         let sources = flow.cfg.predecessors(header);
         let (outside, inside) = sources.split_at(sources.partition_point(|&from| !flow.retreats(from, header)));
-        if !matches!(outside, &[from] if matches!(func[from].terminator, Terminator::Jump(_))) {
-            changed = true;
-            gather_edges(func, outside, header);
+        match *outside {
+            [from] if matches!(func[from].terminator, Terminator::Jump(_)) => {}
+            [from] => {
+                let index = flow.cfg.successors(from).iter().position(|&to| to == header);
+                split_edge(func, from, index.expect("the source leads to the header"));
+                change = change.max(Change::EmptyBlocks);
+            }
+            _ => change = gather_edges(func, outside, header),
         }
         if inside.len() > 1 {
-            changed = true;
-            gather_edges(func, inside, header);
+            change = gather_edges(func, inside, header);
         }
     }
-    Change::Graph.only_if(changed)
+    change
 }
 
 /// Sends the edges from these blocks to a target through one new block.
-fn gather_edges(func: &mut Function, sources: &[Block], target: Block) {
-    if let &[source] = sources {
-        let index = func[source].terminator.edges().iter().position(|edge| edge.block == target);
-        split_edge(func, source, index.expect("the source leads to the target"));
-        return;
-    }
+fn gather_edges(func: &mut Function, sources: &[Block], target: Block) -> Change {
     let middle = func.add_block();
     for param in func[target].params.clone() {
         let copy = func.values.push(func[param]);
@@ -60,6 +59,7 @@ fn gather_edges(func: &mut Function, sources: &[Block], target: Block) {
         let edges = func[same[0]].terminator.edges_mut().iter_mut();
         edges.filter(|edge| edge.block == target).for_each(|edge| edge.block = middle);
     }
+    Change::Graph
 }
 
 #[derive(Clone, Copy)]

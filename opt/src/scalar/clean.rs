@@ -12,10 +12,11 @@ use crate::pass::{Change, Context};
 /// Dropping a branch kills its condition, which may empty another block. Longer chains wait for the next clean-up.
 const MOST_ROUNDS: usize = 3;
 
-pub fn run(func: &mut Function, _: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let mut change = Change::Nothing;
     for _ in 0..MOST_ROUNDS {
-        let mut order = reverse_postorder(func);
+        let known = context.state.flow.as_ref().filter(|_| change < Change::Graph);
+        let mut order = known.map_or_else(|| reverse_postorder(func), |flow| flow.cfg.order().to_vec());
         change = change.max(Change::Instructions.only_if(dead_code::remove(func, &order)));
         let bypassed = bypass_empty_blocks(func, &order);
         let mut dropped_branch = false;

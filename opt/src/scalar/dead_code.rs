@@ -1,4 +1,5 @@
-//! Removes the instructions and block parameters on which no effect and no terminator depends.
+//! Removes the instructions and block parameters on which no effect and no terminator depends, and the
+//! parameters that are only ever passed one value.
 
 use cranelift_entity::EntityRef;
 use nova_ir::graph::Lists;
@@ -6,10 +7,11 @@ use nova_ir::{Block, Function, Op, Value};
 
 /// `order` holds the reachable blocks. Says whether anything went.
 pub fn remove(func: &mut Function, order: &[Block]) -> bool {
-    let live = mark(func, order);
+    let (live, has_aliases) = mark(func, order);
     let is_live = |value: &Value| live[value.index()];
     let mut changed = false;
-    for &block in order {
+    let has_dead_params = order[1..].iter().any(|&block| !func[block].params.iter().all(is_live));
+    for &block in order.iter().filter(|_| has_dead_params) {
         let mut terminator = std::mem::take(&mut func[block].terminator);
         for edge in terminator.edges_mut().iter_mut().filter(|edge| !edge.args.is_empty()) {
             let mut params = func[edge.block].params.iter();
@@ -25,11 +27,15 @@ pub fn remove(func: &mut Function, order: &[Block]) -> bool {
         data.params.retain(|param| is_entry || is_live(param));
         changed |= data.insts.len() + data.params.len() != before;
     }
+    if has_aliases {
+        func.resolve_aliases();
+    }
     changed
 }
 
-fn mark(func: &Function, order: &[Block]) -> Vec<bool> {
-    let mut passed = Vec::new();
+/// Which values stay, and whether a parameter has been replaced.
+fn mark(func: &mut Function, order: &[Block]) -> (Vec<bool>, bool) {
+    let mut passed = Vec::with_capacity(4 * order.len());
     let mut pending: Vec<Value> = Vec::with_capacity(func.values.len());
     for &block in order {
         let data = &func[block];
@@ -47,5 +53,18 @@ fn mark(func: &Function, order: &[Block]) -> Vec<bool> {
             pending.extend(needed.iter().filter(|operand| !live[operand.index()]));
         }
     }
-    live
+    let mut has_aliases = false;
+    // Inner loops first, since an outer one may pass its value through them.
+    for &block in order[1..].iter().rev() {
+        for index in 0..func[block].params.len() {
+            let param = func[block].params[index];
+            let mut others = args[param].iter().map(|&arg| func.resolve(arg)).filter(|&arg| arg != param);
+            let only = others.next().filter(|&first| live[param.index()] && others.all(|arg| arg == first));
+            if let Some(only) = only {
+                func.replace(param, only);
+                (live[param.index()], has_aliases) = (false, true);
+            }
+        }
+    }
+    (live, has_aliases)
 }

@@ -28,12 +28,13 @@ pub struct Arrivals {
 
 impl Arrivals {
     pub fn new(func: &Function, flow: &Flow) -> Arrivals {
-        let mut param_homes = Homes::new();
+        let (mut param_homes, mut ways, mut passed) = (Homes::new(), SecondaryMap::new(), SecondaryMap::new());
+        param_homes.resize(func.values.len());
+        passed.resize(func.values.len());
+        ways.resize(func.blocks.len());
         for &block in flow.cfg.order() {
             func[block].params.iter().for_each(|&param| param_homes[param] = block.into());
         }
-        let (mut ways, passed) = (SecondaryMap::new(), SecondaryMap::with_capacity(func.values.len()));
-        ways.resize(func.blocks.len());
         Arrivals { ways, passed, entered: EntitySet::new(), param_homes, dropped_params: false }
     }
 
@@ -197,11 +198,13 @@ impl Simplifier<'_> {
 
     /// Whether a condition is certainly not zero, or certainly zero.
     pub(super) fn truth(&mut self, condition: Value) -> Option<bool> {
-        let zero = self.func.int(0);
         match self.op(condition) {
             Op::SlotAddress(..) | Op::SymbolAddress(_, 0..) => Some(true),
             Op::Compare(test, [left, right]) if !test.is_float() => self.facts.decide(self.func, test, left, right),
-            _ => self.facts.decide(self.func, Condition::Ne, condition, zero),
+            _ => {
+                let zero = self.func.int(0);
+                self.facts.decide(self.func, Condition::Ne, condition, zero)
+            }
         }
     }
 

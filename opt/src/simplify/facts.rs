@@ -30,6 +30,11 @@ fn outcomes(condition: Condition) -> Outcomes {
     }
 }
 
+/// A range says all that a signed ordering against a constant does.
+fn needs_order(func: &Function, test: Condition, right: Value) -> bool {
+    !test.is_signed() || func.as_int(right).is_none()
+}
+
 enum Undo {
     Known(Value, Known),
     Order([Value; 2], Outcomes),
@@ -45,8 +50,8 @@ pub struct Facts {
 impl Facts {
     pub fn new(func: &Function) -> Facts {
         let mut known = SecondaryMap::new();
-        known.resize(func.values.len());
-        Facts { known, orders: FxHashMap::default(), undo: Vec::new() }
+        known.resize(super::room_for_values(func));
+        Facts { known, orders: FxHashMap::default(), undo: Vec::with_capacity(32) }
     }
 
     pub fn known(&self, func: &Function, value: Value) -> Known {
@@ -132,7 +137,9 @@ impl Facts {
     }
 
     pub fn relate(&mut self, func: &Function, block: Block, test: Condition, left: Value, right: Value) {
-        self.order(block, test, left, right);
+        if needs_order(func, test, right) {
+            self.order(block, test, left, right);
+        }
         if func[left].ty == Type::I32 {
             let (known_left, known_right) = (self.known(func, left), self.known(func, right));
             self.relate_to_number(func, block, test, left, known_right);
@@ -167,7 +174,8 @@ impl Facts {
     /// The outcome of a comparison of integers, if it is certain.
     pub fn decide(&self, func: &Function, test: Condition, left: Value, right: Value) -> Option<bool> {
         let (pair, ordered) = if left <= right { ([left, right], test) } else { ([right, left], test.swapped()) };
-        let possible = if left == right { EQUAL } else { self.orders.get(&pair).copied().unwrap_or(ANY) };
+        let recorded = || needs_order(func, test, right).then(|| self.orders.get(&pair).copied()).flatten();
+        let possible = if left == right { EQUAL } else { recorded().unwrap_or(ANY) };
         match possible & outcomes(ordered) {
             0 => Some(false),
             holding if holding == possible => Some(true),

@@ -63,7 +63,7 @@ impl<'a> Memory<'a> {
             aliases: Aliases::new(func, flow.cfg.order(), effects),
             loop_writes: None,
             entries: Vec::new(),
-            at_end: SecondaryMap::new(),
+            at_end: SecondaryMap::with_capacity(func.blocks.len()),
             merges: Vec::new(),
             overwritten: SmallVec::new(),
         }

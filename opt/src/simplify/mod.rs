@@ -79,7 +79,7 @@ fn simplify(func: &mut Function, context: &mut Context, goal: Goal) -> Change {
         has_rotate: context.options.release2,
         block: func.entry(),
         pos: func.pos,
-        kept: Vec::new(),
+        kept: Vec::with_capacity(64),
         numbers: FxHashMap::with_capacity_and_hasher(func.values.len() / 2, Default::default()),
         uses: count_uses(func, &flow),
         facts: Facts::new(func),
@@ -97,9 +97,14 @@ fn simplify(func: &mut Function, context: &mut Context, goal: Goal) -> Change {
     simplifier.finish()
 }
 
+/// How long a table of values should start, so that the sweep's new ones seldom make it grow.
+fn room_for_values(func: &Function) -> usize {
+    func.values.len() + func.values.len() / 8 + 16
+}
+
 fn count_uses(func: &Function, flow: &Flow) -> SecondaryMap<Value, Uses> {
     let mut uses: SecondaryMap<Value, Uses> = SecondaryMap::new();
-    uses.resize(func.values.len());
+    uses.resize(room_for_values(func));
     let mut count = |value: Value, is_address: bool| {
         uses[value].all += 1;
         uses[value].as_value += u32::from(!is_address);
@@ -172,10 +177,14 @@ impl Simplifier<'_> {
             return self.sharpened(value);
         }
         let inst = original.unwrap_or_else(|| self.create(op, ty));
+        // An operand may have been replaced by one whose origin is better known.
+        let is_new = self.change != Change::Nothing || original.is_none();
         self.func[inst].op = op;
         self.numbers.insert((op, ty), (inst, self.block));
         self.facts.define(inst, known);
-        self.memory.aliases.origins.compute(self.func, inst);
+        if is_new {
+            self.memory.aliases.origins.compute(self.func, inst);
+        }
         self.kept.push(inst);
         inst
     }
