@@ -2,7 +2,7 @@
 
 use nova_ir::{Type, spelled_enum};
 use nova_mips::mir::{Constraint, Function, Operand, VReg, VRegData};
-use nova_mips::{Bank, Effect, Opcode, PReg, RegisterFile, classes};
+use nova_mips::{Bank, Opcode, PReg, RegisterFile, classes};
 
 spelled_enum! {
     pub enum CalleeSaved {
@@ -16,7 +16,7 @@ spelled_enum! {
 impl CalleeSaved {
     /// Makes a function ready for allocation under this strategy.
     pub fn apply(self, func: &mut Function, registers: &RegisterFile) {
-        let returns = func.blocks.values().any(|block| block.terminator().effect() == Effect::Return);
+        let returns = func.insts_at_exits().next().is_some();
         if self == CalleeSaved::Prologue || !returns {
             return;
         }
