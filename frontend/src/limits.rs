@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use nova_ir::verify::{MAX_ARGUMENT_SIZE, MAX_OBJECT_SIZE};
+
 /// An upper bound and what it counts.
 #[derive(Clone, Copy)]
 pub struct Limit {
@@ -18,7 +20,9 @@ pub const MACRO_NESTING: Limit = Limit { most: 256, subject: "nesting of macro a
 pub const NESTING: Limit = Limit { most: 1_000, subject: "nesting", unit: "levels" };
 pub const OPERATOR_CHAIN: Limit = Limit { most: 100_000, subject: "the length of an expression", unit: "operators" };
 pub const TYPE_PARTS: Limit = Limit { most: 10_000, subject: "the complexity of a type", unit: "parts" };
-pub const OBJECT_SIZE: Limit = Limit { most: 1 << 30, subject: "object size", unit: "bytes" };
+pub const OBJECT_SIZE: Limit = Limit { most: MAX_OBJECT_SIZE as usize, subject: "object size", unit: "bytes" };
+pub const ARGUMENT_SIZE: Limit =
+    Limit { most: MAX_ARGUMENT_SIZE as usize, subject: "the size of an argument", unit: "bytes" };
 pub const ALIGNMENT: Limit = Limit { most: 4096, subject: "alignment", unit: "bytes" };
 
 /// Errors past this number are dropped, and so are warnings.

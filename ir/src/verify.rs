@@ -12,8 +12,10 @@ use rustc_hash::FxHashSet;
 use crate::graph::{Cfg, Dominators};
 use crate::{BinaryOp, Block, Data, Datum, Function, Module, Op, Param, Symbol, Terminator, Type, UnaryOp, Value};
 
-/// The largest object, slot or argument, in bytes.
+/// The largest object or slot, in bytes.
 pub const MAX_OBJECT_SIZE: u32 = 1 << 30;
+/// An argument is copied word by word.
+pub const MAX_ARGUMENT_SIZE: u32 = 1 << 18;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
@@ -159,6 +161,8 @@ impl Verifier<'_> {
             Op::Call(call) => {
                 let signature = &func.calls[call].signature;
                 let wanted: Vec<Type> = std::iter::once(I32).chain(signature.params.iter().map(|p| p.ty())).collect();
+                let is_huge = |param: &Param| matches!(*param, Param::Memory { size, .. } if size > MAX_ARGUMENT_SIZE);
+                require(!signature.params.iter().any(is_huge), "an argument is over 256 KiB")?;
                 params(&signature.params).and(results(&signature.results))?;
                 shape(&wanted, ty == signature.first_result())
             }

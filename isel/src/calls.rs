@@ -3,7 +3,7 @@
 //! A call is given o32's clobbers, and an argument that travels where the callee likes is left unconstrained.
 //! Both are settled once the callee has been allocated.
 
-use nova_ir::{CallId, Param, Type, Value};
+use nova_ir::{CallId, Op, Param, Type, Value};
 use nova_mips::convention::{ARGUMENT_WORDS, Convention, HOME_BYTES, INDIRECT_CALLEE, Passing, result_registers};
 use nova_mips::mir::{Area, Imm, Operand, Reg, VReg};
 use nova_mips::{Opcode, PReg, RegSet};
@@ -99,8 +99,16 @@ impl Selector<'_> {
 
     /// Passes the memory image of a struct.
     fn pass_memory(&mut self, address: Value, size: u32, align: u32, at: u32, operands: &mut Operands) {
+        // A variable is often more aligned than its type, and the rest of its last word can be read with it.
+        let known = match self.func[address].op {
+            Op::SlotAddress(slot, offset) => self.func.slots[slot].align | offset as u32,
+            Op::SymbolAddress(symbol, offset) => {
+                self.plan.module.data[symbol].as_ref().map_or(1, |data| data.align) | offset as u32
+            }
+            _ => 1,
+        };
         for start in (0..size).step_by(4) {
-            let word = if align >= 4 {
+            let word = if align >= 4 || known.is_multiple_of(4) {
                 self.load_from(Opcode::Lw, address, start)
             } else {
                 self.gather_bytes(address, start..size.min(start + 4))

@@ -61,6 +61,17 @@ fn an_early_exit_saves_nothing() {
 }
 
 #[test]
+fn a_parameter_makes_way_for_the_argument_of_a_recursive_call() {
+    let text = "fn @f(%n: $a0) {
+        %less = addiu %n, -1
+        %inner: $v0 = call @f, %less: $a0
+        %product = mul %n, %inner
+        ret %product: $v0
+    }";
+    costs(text, 4, &["save x1", "move x1", "restore x1"]);
+}
+
+#[test]
 fn a_value_that_a_loop_ignores_waits_in_memory() {
     let text = "fn @f(%p: $a0) {
         %kept = lw 0(%p)

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::support::{Case, finish, text};
+use crate::support::{Case, compare_lines, finish, text};
 
 pub fn trials() -> Vec<Trial> {
     let cases = Case::all_in("tests/run").into_iter().filter(|case| case.setting("args").is_none());
@@ -15,11 +15,16 @@ pub fn trials() -> Vec<Trial> {
         .collect()
 }
 
+/// The built-in simulator's count, for a run that must give the right output.
+pub fn executed(case: &Case, flags: &str) -> Result<usize, Failed> {
+    let output = finish(case.nova("run", flags).arg("--stats"), case.setting("status").unwrap_or("0").parse()?)?;
+    compare_lines(&output.stdout, &case.expected("out"), <[u8]>::eq)?;
+    let statistics = text(&output.stderr);
+    Ok(statistics.lines().find_map(|line| line.strip_prefix("executed")).ok_or("no statistics")?.trim().parse()?)
+}
+
 fn agree(case: &Case, flags: &str) -> Result<(), Failed> {
-    let status = case.setting("status").unwrap_or("0").parse()?;
-    let statistics = text(&finish(case.nova("run", flags).arg("--stats"), status)?.stderr);
-    let executed = statistics.lines().find_map(|line| line.strip_prefix("executed")).ok_or("no statistics")?;
-    let (ours, theirs) = (executed.trim().parse::<usize>()?, qemu_count(case, flags)?);
+    let (ours, theirs) = (executed(case, flags)?, qemu_count(case, flags)?);
     if ours == theirs { Ok(()) } else { Err(format!("the simulator counts {ours}, and QEMU {theirs}").into()) }
 }
 

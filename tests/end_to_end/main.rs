@@ -4,16 +4,26 @@
 
 mod counts;
 mod dialect;
+mod docs;
 mod glibc;
 mod linking;
 mod programs;
 mod random;
+mod regression;
 mod support;
 
 use libtest_mimic::Arguments;
 
 fn main() {
-    let trials =
-        [programs::trials(), dialect::trials(), counts::trials(), glibc::trials(), linking::trials(), random::trials()];
+    let trials = [
+        programs::trials(),
+        dialect::trials(),
+        counts::trials(),
+        glibc::trials(),
+        linking::trials(),
+        random::trials(),
+        regression::trials(),
+        docs::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -3,6 +3,7 @@
 use super::convert::Purpose;
 use super::{Checked, Checker, Node, format};
 use crate::diagnostic::{Reported, wrong_count};
+use crate::limits;
 use crate::name::Name;
 use crate::source::Span;
 use crate::syntax::ast;
@@ -58,6 +59,9 @@ impl<'a> Checker<'a, '_> {
         for (index, argument) in written.iter().enumerate() {
             let parameter = parameters.next();
             let checked = self.value(argument).and_then(|value| match parameter {
+                _ if value.ty.size().is_some_and(|size| size as usize > limits::ARGUMENT_SIZE.most) => {
+                    self.fail(value.span, limits::ARGUMENT_SIZE)
+                }
                 Some(ty) => self.assigned(value, ty, Purpose::Argument(index + 1, function)),
                 None if value.ty.is_void() => self.fail(value.span, "this is `void`, so it cannot be an argument"),
                 None => Ok(self.build.convert(value, value.ty.promoted_as_argument())),

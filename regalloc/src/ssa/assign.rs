@@ -128,12 +128,14 @@ impl Assigner<'_> {
         let problem = self.problem;
         let operands = problem.numbered_operands(inst);
         let (reading, writing) = (Point::reading(inst), Point::writing(inst));
+        self.make_way(inst);
         for (number, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
             if self.values[op.vreg].piece.is_none() {
                 let reg = self.choose(op.vreg, self.wishes.of_operand[number], self.free());
                 let piece = self.add_piece(op.vreg, reg, reading, Birth::Fetched);
                 self.hold(op.vreg, piece, self.wishes.of_operand[number]);
             }
+            self.values[op.vreg].wish = self.wishes.of_operand[number];
             self.read(number, self.values[op.vreg].piece.unwrap());
         }
         self.note_occupied(reading, self.taken);
@@ -150,6 +152,32 @@ impl Assigner<'_> {
             }
         }
         self.finish_defs(inst, RegSet::EMPTY);
+    }
+
+    /// If a call will want the result where a value is that the call will displace, that value moves now. This is
+    /// `n * f(n - 1)`: with `n` out of `$a0` first, `n - 1` needs no move of its own.
+    fn make_way(&mut self, inst: InstId) {
+        let problem = self.problem;
+        let Some((number, _)) = problem.numbered_operands(inst).next().filter(|(_, op)| op.access.is_def()) else {
+            return;
+        };
+        let wish = &self.wishes[self.wishes.of_operand[number]];
+        let is_certain = |weight: f32| weight >= 0.99 * self.frequency;
+        let Some(wanted) = wish.want.filter(|&reg| self.taken.contains(reg) && is_certain(wish.want_weight)) else {
+            return;
+        };
+        let holder = self.holder[wanted.index()].unwrap();
+        let its_wish = self.values[holder].wish;
+        let is_used = problem.operands(inst).iter().any(|op| op.vreg == holder);
+        let refuges = (self.free() & wanted.bank().registers()) - self.wishes[its_wish].avoid_soon;
+        let must_leave =
+            self.wishes[its_wish].avoid_soon.contains(wanted) && is_certain(self.wishes[its_wish].avoid_weight);
+        if must_leave && !refuges.is_empty() && (!is_used || self.is_kept(inst, holder)) {
+            let reg = self.choose(holder, its_wish, refuges);
+            let old = self.release(holder, Point::arriving(inst)).expect("the value has a register");
+            let piece = self.add_piece(holder, reg, Point::reading(inst), Birth::Copied(old));
+            self.hold(holder, piece, its_wish);
+        }
     }
 
     /// The source's register is the best for the result of a copy.

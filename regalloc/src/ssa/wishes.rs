@@ -158,7 +158,12 @@ impl Sweep<'_> {
         }
         for (number, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
             self.adopt(op.vreg, WishId::default());
-            if let Some(reg) = op.fixed().filter(|&reg| problem.registers.allocatable().contains(reg)) {
+            // The return address may be anywhere, but a reader looks for it in `$ra`.
+            if let Some(reg) = op
+                .fixed()
+                .or(problem.saved_register(op.vreg))
+                .filter(|&reg| problem.registers.allocatable().contains(reg))
+            {
                 self.change(op.vreg, |wish| {
                     wish.merge(&Wish { want: Some(reg), want_weight: frequency, ..Wish::default() })
                 });
