@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use nova_ir::spelled_enum;
+use nova_mips::code::START;
+use nova_mips::mir;
 use nova_regalloc::DEFAULT_ALLOCATOR;
 
 use crate::{Allocator, CalleeSaved, Level, RegisterLimit, Target};
@@ -58,6 +60,12 @@ impl Default for Options {
 }
 
 impl Options {
+    /// Machine IR with nowhere to start, as in an exercise, is built as a library.
+    pub(crate) fn fitted_to(self, module: &mir::Module) -> Options {
+        let start = module.shared.find_in_library(START);
+        Options { library: self.library || !module.functions.iter().any(|func| Some(func.symbol) == start), ..self }
+    }
+
     pub(crate) fn callee_saved_strategy(&self) -> CalleeSaved {
         self.callee_saved.unwrap_or(if self.level == Level::O0 {
             CalleeSaved::Prologue

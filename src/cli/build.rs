@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{Group, Level};
 use clap::{Args, ValueHint};
 use nova::{Options, Session, Stage};
 use nova_mips::Target;
@@ -80,6 +79,6 @@ fn note_size_flags(program: &Program, path: &Path) {
     if !flags.is_empty() {
         let file = if path == "-" { Path::new("FILE") } else { path }.display();
         let note = format!("this is too large for SPIM's defaults; run it with `spim {flags} -file {file}`");
-        output::report_groups(&[Group::with_title(Level::NOTE.primary_title(note))]);
+        output::note(&note);
     }
 }

@@ -25,14 +25,6 @@ pub struct Compilation {
     #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub files: Vec<PathBuf>,
 
-    /// 0 compiles fastest; 1 optimises but keeps each function and the o32 convention; 2 does everything
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = one_of(Level::ALL, Level::name))]
-    level: Level,
-
-    /// spim (the default; also for QtSpim and MARS), mipsel-linux-gnu or mips-linux-gnu
-    #[arg(long)]
-    pub target: Option<Target>,
-
     /// The register allocator; `nova allocators` describes them
     #[arg(long, value_name = "NAME", default_value = Options::default().allocator.name())]
     #[arg(value_parser = one_of(ALLOCATORS, |allocator| allocator.name()))]
@@ -41,6 +33,21 @@ pub struct Compilation {
     /// Allocate only N registers of each class, from 4 up
     #[arg(long, value_name = "N", default_value = "all")]
     regs: RegisterLimit,
+
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// All but the allocator and the number of registers, of which `compare` takes several.
+#[derive(Args)]
+pub struct Settings {
+    /// 0 compiles fastest; 1 optimises but keeps each function and the o32 convention; 2, the default, does everything
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = one_of(Level::ALL, Level::name))]
+    pub level: Option<Level>,
+
+    /// spim (the default; also for QtSpim and MARS), mipsel-linux-gnu or mips-linux-gnu
+    #[arg(long)]
+    pub target: Option<Target>,
 
     /// How internal functions are called; `tailored`, the default at -O2, fits the registers to each one
     #[arg(long, value_parser = one_of(Convention::ALL, Convention::name))]
@@ -71,14 +78,12 @@ pub struct Compilation {
     time_passes: bool,
 }
 
-impl Compilation {
+impl Settings {
     pub fn options(&self) -> Options {
         let defaults = Options::default();
         Options {
-            level: self.level,
+            level: self.level.unwrap_or(defaults.level),
             target: self.target.unwrap_or(defaults.target),
-            allocator: self.regalloc,
-            registers: self.regs,
             convention: self.convention,
             callee_saved: self.callee_saved,
             delay_slots: self.delay_slots,
@@ -90,6 +95,20 @@ impl Compilation {
         }
     }
 
+    /// Prints a session's diagnostics and timings.
+    pub fn report(&self, session: &Session) {
+        output::report(&session.diagnostics(output::has_colour()));
+        if self.time_passes {
+            output::report(&timing_table(&session.timings()));
+        }
+    }
+}
+
+impl Compilation {
+    pub fn options(&self) -> Options {
+        Options { allocator: self.regalloc, registers: self.regs, ..self.settings.options() }
+    }
+
     /// Does `work` in a new session, then prints its diagnostics and timings.
     pub fn compile<T>(
         &self,
@@ -98,10 +117,7 @@ impl Compilation {
     ) -> Result<T, Failure> {
         let mut session = Session::new(options);
         let outcome = work(&mut session, &self.files);
-        output::report(&session.diagnostics(output::has_colour()));
-        if self.time_passes {
-            output::report(&timing_table(&session.timings()));
-        }
+        self.settings.report(&session);
         Ok(outcome?)
     }
 }

@@ -1,9 +1,11 @@
 //! The command line: one file for each command, over the `nova` library.
 
 mod build;
+mod compare;
 mod compiler;
 mod failure;
 mod fault;
+mod measuring;
 mod output;
 mod run;
 
@@ -25,7 +27,8 @@ struct Cli {
 const EXAMPLES: &str = "Examples:
   nova run hello.c                  compile and run, with nothing else installed
   nova build hello.c                write hello.s, for SPIM, QtSpim or MARS
-  nova run hello.c --stats --regs 6 count what running short of registers costs";
+  nova run hello.c --stats --regs 6 count what running short of registers costs
+  nova compare hello.c              rank the register allocators";
 
 #[derive(Subcommand)]
 enum Command {
@@ -35,6 +38,8 @@ enum Command {
     Run(run::Run),
     /// Report errors and warnings only
     Check(build::Check),
+    /// Run each file under every allocator, and count what each one cost
+    Compare(compare::Compare),
     /// List the register allocators
     Allocators,
     /// Print a script that completes nova's commands in a shell
@@ -47,6 +52,7 @@ pub fn main() -> ExitCode {
         Command::Build(build) => build.execute().map(succeeded),
         Command::Run(run) => run.execute(),
         Command::Check(check) => check.execute().map(succeeded),
+        Command::Compare(compare) => compare.execute().map(succeeded),
         Command::Allocators => list_allocators().map(succeeded),
         Command::Completions { shell } => print_completions(shell).map(succeeded),
     };

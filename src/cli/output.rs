@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{Group, Renderer};
+use annotate_snippets::{Group, Level, Renderer};
 use anstream::{AutoStream, ColorChoice};
 
 use super::Failure;
@@ -22,6 +22,10 @@ pub fn report(message: &str) {
 pub fn report_groups(groups: &[Group]) {
     let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
     report(&(renderer.render(groups) + "\n"));
+}
+
+pub fn note(message: &str) {
+    report_groups(&[Group::with_title(Level::NOTE.primary_title(message))]);
 }
 
 pub fn print(bytes: &[u8]) -> Result<(), Failure> {

@@ -11,6 +11,7 @@ use nova::Session;
 use nova_mips::Target;
 use nova_mips::code::Program;
 use nova_mips::mir::Origin;
+use nova_report::OVERHEAD;
 use nova_sim::builtin::{self, Counts, Ending, Environment};
 use nova_sim::external::{self, Job, Simulator};
 
@@ -59,7 +60,7 @@ impl Run {
         }
         let mut options = self.compilation.options();
         if self.sim == Sim::Qemu {
-            options.target = self.compilation.target.unwrap_or(Target::MipselLinux);
+            options.target = self.compilation.settings.target.unwrap_or(Target::MipselLinux);
         }
         let program = self.compilation.compile(options, Session::build)?;
         match (self.sim, program.target.is_linux()) {
@@ -123,16 +124,6 @@ impl Run {
 
 const SIGINT: u8 = 2;
 const SIGPIPE: u8 = 13;
-
-/// The instructions that register allocation adds.
-const OVERHEAD: [(&str, Origin); 6] = [
-    ("spills", Origin::Spill),
-    ("reloads", Origin::Reload),
-    ("moves", Origin::Move),
-    ("saves", Origin::Save),
-    ("restores", Origin::Restore),
-    ("remats", Origin::Remat),
-];
 
 fn statistics(program: &Program, counts: &Counts) -> String {
     let executed = counts.executed(program);
