@@ -1,6 +1,6 @@
 //! The interference graph: two nodes of a bank are neighbours if they are ever live at once.
 
-use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
+use cranelift_entity::{SecondaryMap, entity_impl};
 use nova_mips::mir::VReg;
 use nova_mips::{Bank, RegSet};
 use rustc_hash::FxHashSet;
@@ -13,6 +13,13 @@ use crate::Trace;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(u32);
 entity_impl!(Node, "node");
+
+impl Node {
+    /// The first nodes are the webs.
+    pub fn of(web: Web) -> Node {
+        Node(web.as_u32())
+    }
+}
 
 pub struct InterferenceGraph {
     pub neighbours: SecondaryMap<Node, Vec<Node>>,
@@ -73,10 +80,10 @@ impl InterferenceGraph {
 }
 
 impl WorkingCopy<'_> {
-    /// The lives of a web's values, for the node with the web's number.
+    /// The lives of a web's values, each with the web's node.
     pub fn lives_of(&self, web: Web) -> impl Iterator<Item = (Interval, Node, VReg)> {
         let lives =
-            move |&value: &VReg| self.intervals[value].iter().map(move |&it| (it, Node::new(web.index()), value));
+            move |&value: &VReg| self.intervals[value].iter().map(move |&it| (it, Node::of(web), value));
         self.webs.members[web].iter().flat_map(lives)
     }
 }

@@ -28,6 +28,12 @@ fn prefer(registers: RegSet, preferred: RegSet) -> RegSet {
     if registers.intersects(preferred) { registers & preferred } else { registers }
 }
 
+/// The registers that are in none of the sets.
+fn without(registers: RegSet, sets: &[RegSet]) -> RegSet {
+    let left = sets.iter().try_fold(registers, |left, &set| Some(left - set).filter(|left| !left.is_empty()));
+    left.unwrap_or_default()
+}
+
 /// A cost or a gain, in a form that can be sorted.
 #[derive(Clone, Copy, PartialEq)]
 struct Weight(f32);

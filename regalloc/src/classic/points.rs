@@ -3,7 +3,7 @@
 use nova_mips::mir::InstId;
 
 /// Each instruction has three: control arrives, then the edits run and the uses are read, then the defs are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Point(u32);
 
 impl Point {
@@ -48,8 +48,6 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub const ALWAYS: Interval = Interval { start: Point(0), end: Point::END };
-
     /// Both points are included.
     #[inline]
     pub fn through(start: Point, last: Point) -> Interval {

@@ -15,6 +15,9 @@ use super::webs::Webs;
 use crate::shared::{LiveRanges, Liveness, Span};
 use crate::{Operand, Problem};
 
+/// How many of a value's copies are asked for a hint. A parameter can have thousands.
+const MOST_HINTS: usize = 8;
+
 /// An operand that names a value.
 #[derive(Clone, Copy)]
 pub struct Reference {
@@ -79,6 +82,10 @@ impl<'a> WorkingCopy<'a> {
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = VReg> + Clone + use<> {
         (0..self.problem.vreg_count()).map(VReg::new)
+    }
+
+    pub fn hottest_affinities(&self, value: VReg) -> impl Iterator<Item = &Affinity> {
+        self.affinities[value].iter().take(MOST_HINTS)
     }
 
     #[inline]

@@ -303,7 +303,7 @@ impl Colouring<'_> {
         self.unblock_moves(node);
         let data =
             std::mem::replace(&mut self.nodes[node], NodeData { state: NodeState::Merged(into), ..<_>::default() });
-        // Those that were removed are coloured later, and must then see the merged node's colour through this one.
+        // The neighbours that are on the stack keep their edge to this node, and see its colour through the alias.
         for other in std::mem::take(&mut self.graph.neighbours[node]) {
             if !self.is_in_graph(other) {
                 continue;

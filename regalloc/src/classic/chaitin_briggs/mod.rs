@@ -1,23 +1,25 @@
 //! Global bottom-up colouring (Chaitin, 1982; Briggs, Cooper and Torczon, 1994), with iterated coalescing (George and
 //! Appel, 1996).
 //!
-//! Each round builds the interference graph and tries to colour it. The live ranges that get no colour are spilled
-//! everywhere: each is replaced by tiny ranges around its references, and the next round starts over. A tiny range is
-//! coloured before any other that is in doubt, and the problem has room for all of one instruction's, so every round but
-//! the last spills a whole range, of which there are only so many.
+//! Each round builds the interference graph and tries to colour it. A live range that gets no colour is spilled
+//! everywhere: it is replaced by tiny ranges around its references, and the next round starts over. But if it is cheaper
+//! to save the range around the calls that it crosses (Lueh and Gross, 1997), it first gets a round like that.
+//!
+//! A tiny range is coloured before any other that is in doubt, and the problem has room for all of one instruction's. So
+//! every round but the last demotes some whole range, which can happen to each only twice.
 
 mod colouring;
 
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
-use nova_mips::mir::VReg;
+use cranelift_entity::PrimaryMap;
+use nova_mips::mir::{Access, InstId, VReg};
 
 use super::interference::{InterferenceGraph, Node};
 use super::placement::Placement;
-use super::points::Interval;
+use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{Partner, WorkingCopy};
-use crate::{Action, Allocation, Allocator, CalleeSaved, Event, Problem, Trace};
+use crate::{Action, Allocation, Allocator, Event, Operand, Problem, Trace};
 use colouring::{End, Move, Range, colour};
 
 pub(crate) struct ChaitinBriggs;
@@ -31,39 +33,31 @@ impl Allocator for ChaitinBriggs {
         "colours the interference graph bottom-up, with iterated coalescing and optimistic spilling"
     }
 
-    fn callee_saved(&self) -> CalleeSaved {
-        CalleeSaved::Prologue
-    }
-
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
         let copy = WorkingCopy::new(problem);
-        let costs: PrimaryMap<Web, f32> = copy.webs.iter().map(|web| copy.spill_cost(web)).collect();
-        let mut spilled = EntitySet::new();
-        for web in copy.webs.iter().filter(|&web| costs[web] < 0.0) {
-            spilled.insert(web);
+        let mut plans: Plans = copy.webs.iter().map(|web| Plan::Whole { cost: copy.spill_cost(web) }).collect();
+        for (web, plan) in plans.iter_mut().filter(|(_, plan)| matches!(plan, Plan::Whole { cost } if *cost < 0.0)) {
+            *plan = Plan::Spilled;
             let reason = "its spill cost is negative: making it where it is used is cheaper";
             trace.record(|| Event::new(Action::Spill, copy.webs.first(web), reason));
         }
         loop {
-            let round = Round::new(&copy, &costs, &spilled);
+            let round = Round::new(&copy, &plans);
             let graph = InterferenceGraph::new(&copy, round.lives.clone());
             if trace.interferences.is_empty() {
                 graph.record(trace, |node| round.ranges[node].expect("a spilled web has no edges").value);
             }
-            let colours = colour(problem, graph, &round.ranges, moves(&copy, &spilled), trace);
-            let mut has_spilled = false;
-            for web in copy.webs.iter().filter(|&web| colours[node_of(web)].is_none()) {
-                has_spilled |= spilled.insert(web);
+            let colours = colour(problem, graph, &round.ranges, moves(&copy, &plans), trace);
+            let mut is_coloured = true;
+            for (web, plan) in plans.iter_mut() {
+                if colours[Node::of(web)].is_none() && *plan != Plan::Spilled {
+                    (*plan, is_coloured) = (plan.demoted(&copy, web, trace), false);
+                }
             }
-            if !has_spilled {
+            if is_coloured {
                 let mut placement = Placement::default();
                 for (interval, node, value) in round.lives {
-                    let register = colours[node].expect("a tiny range always gets a colour");
-                    if spilled.contains(copy.webs.of(value)) {
-                        placement.add(value, interval, register);
-                    } else {
-                        placement.put(value, Interval::ALWAYS.start, Some(register));
-                    }
+                    placement.add(value, interval, colours[node].expect("a tiny range always gets a colour"));
                 }
                 return resolve(&copy, &placement);
             }
@@ -71,8 +65,44 @@ impl Allocator for ChaitinBriggs {
     }
 }
 
-fn node_of(web: Web) -> Node {
-    Node::new(web.index())
+/// How much of its life a web is to spend in a register, and what spilling it everywhere would add to that.
+#[derive(Clone, Copy, PartialEq)]
+enum Plan {
+    Whole { cost: f32 },
+    SavedAroundCalls { cost: f32 },
+    Spilled,
+}
+
+type Plans = PrimaryMap<Web, Plan>;
+
+impl Plan {
+    fn demoted(self, copy: &WorkingCopy, web: Web, trace: &mut Trace) -> Plan {
+        let Plan::Whole { cost } = self else { return Plan::Spilled };
+        let saving = |(interval, _, value)| {
+            let once = copy.store_cost(value) + copy.fetch_cost(value);
+            calls_crossed(copy, value, interval).map(move |call| once * copy.frequency_at(call))
+        };
+        let saving: f32 = copy.lives_of(web).flat_map(saving).sum();
+        if saving == 0.0 || saving >= cost {
+            return Plan::Spilled;
+        }
+        trace.record(|| {
+            let reason = format!("saving it around calls costs {saving:.1}, and spilling it everywhere {cost:.1}");
+            Event::new(Action::Split, copy.webs.first(web), reason)
+        });
+        Plan::SavedAroundCalls { cost: cost - saving }
+    }
+}
+
+/// The instructions with clobbers that a value lives through, and need not be in a register for once they have begun.
+fn calls_crossed<'a>(copy: &'a WorkingCopy, value: VReg, interval: Interval) -> impl Iterator<Item = InstId> {
+    let problem = copy.problem;
+    copy.conflicts(value, interval).map(|(inst, _)| inst).filter(move |&inst| {
+        let is_held = |op: &Operand| op.vreg == value && op.access != Access::Use;
+        !problem.clobbers(inst).is_empty()
+            && interval.contains(Point::reading(problem.after(inst)))
+            && !problem.operands(inst).iter().any(is_held)
+    })
 }
 
 /// The nodes of one round: first a place for each web, and then the tiny ranges of those that are spilled.
@@ -82,29 +112,39 @@ struct Round {
 }
 
 impl Round {
-    fn new(copy: &WorkingCopy, costs: &PrimaryMap<Web, f32>, spilled: &EntitySet<Web>) -> Round {
-        let whole = |web| (!spilled.contains(web)).then(|| Range::whole(copy.webs.first(web), costs[web]));
-        let mut round = Round { ranges: copy.webs.iter().map(whole).collect(), lives: Vec::new() };
-        for web in copy.webs.iter() {
-            if !spilled.contains(web) {
-                round.lives.extend(copy.lives_of(web));
-                continue;
-            }
-            for &value in &copy.webs.members[web] {
-                for visit in copy.visits(value, Interval::ALWAYS) {
-                    round.lives.push((visit, round.ranges.push(Some(Range::tiny(value, visit))), value));
+    fn new(copy: &WorkingCopy, plans: &Plans) -> Round {
+        let range = |(web, plan): (Web, &Plan)| match *plan {
+            Plan::Whole { cost } | Plan::SavedAroundCalls { cost } => Some(Range::whole(copy.webs.first(web), cost)),
+            Plan::Spilled => None,
+        };
+        let (mut ranges, mut lives): (PrimaryMap<_, _>, _) = (plans.iter().map(range).collect(), Vec::new());
+        for (web, plan) in plans {
+            for (mut interval, node, value) in copy.lives_of(web) {
+                match plan {
+                    Plan::Whole { .. } => lives.push((interval, node, value)),
+                    Plan::SavedAroundCalls { .. } => {
+                        for call in calls_crossed(copy, value, interval) {
+                            lives.push((Interval { end: Point::writing(call), ..interval }, node, value));
+                            interval.start = Point::reading(copy.problem.after(call));
+                        }
+                        lives.push((interval, node, value));
+                    }
+                    Plan::Spilled => {
+                        let tiny = |visit| (visit, ranges.push(Some(Range::tiny(value, visit))), value);
+                        lives.extend(copy.visits(value, interval).map(tiny));
+                    }
                 }
             }
         }
-        round
+        Round { ranges, lives }
     }
 }
 
 /// The copies that have neither end in memory, the most frequent first, and those between the same ends as one.
-fn moves(copy: &WorkingCopy, spilled: &EntitySet<Web>) -> Vec<Move> {
+fn moves(copy: &WorkingCopy, plans: &Plans) -> Vec<Move> {
     let in_register = |value| {
         let web = copy.webs.of(value);
-        (!copy.intervals[value].is_empty() && !spilled.contains(web)).then(|| node_of(web))
+        (!copy.intervals[value].is_empty() && plans[web] != Plan::Spilled).then(|| Node::of(web))
     };
     let mut moves = Vec::new();
     for (value, node) in copy.values().filter_map(|value| Some((value, in_register(value)?))) {

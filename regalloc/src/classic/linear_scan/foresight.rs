@@ -25,8 +25,6 @@ pub struct Conflict {
     pub is_in_loop: bool,
 }
 
-pub type Conflicts = SmallVec<[Conflict; HORIZON]>;
-
 pub struct Foresight<'a> {
     copy: &'a WorkingCopy<'a>,
     /// How often each loop is entered.
@@ -97,7 +95,7 @@ impl<'a> Foresight<'a> {
     }
 
     /// The next instructions that take registers from a value.
-    pub fn conflicts(&self, value: VReg, point: Point) -> Conflicts {
+    pub fn conflicts(&self, value: VReg, point: Point) -> SmallVec<[Conflict; HORIZON]> {
         let (copy, problem) = (self.copy, self.copy.problem);
         let current = problem.loops.innermost(problem.block_of(point.inst()));
         let ahead = copy.intervals_from(value, point).iter().take(HORIZON);

@@ -12,10 +12,12 @@ mod foresight;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::Block;
+use nova_ir::graph::Loop;
 use nova_mips::mir::{InstId, VReg};
 use nova_mips::{PReg, RegSet};
 use smallvec::SmallVec;
 
+use super::Weight;
 use super::placement::Placement;
 use super::points::{Interval, Point};
 use super::resolve::resolve;
@@ -46,6 +48,7 @@ impl Allocator for LinearScan {
             active: RegSet::EMPTY,
             register_of: SecondaryMap::with_capacity(problem.vreg_count()),
             latest: SecondaryMap::new(),
+            at_headers: SecondaryMap::new(),
             scanned: EntitySet::new(),
         };
         for &block in problem.order() {
@@ -68,6 +71,8 @@ struct Scan<'a> {
     register_of: SecondaryMap<VReg, Option<PReg>>,
     /// The register that each web was given last.
     latest: SecondaryMap<Web, Option<PReg>>,
+    /// The registers that are active at each loop's header, and so are wanted again at its latches.
+    at_headers: SecondaryMap<Loop, RegSet>,
     scanned: EntitySet<Block>,
 }
 
@@ -124,8 +129,9 @@ impl Scan<'_> {
                 None => {}
             }
         }
-        if problem.loops.headed_by(block).is_some() {
+        if let Some(this) = problem.loops.headed_by(block) {
             self.prepare_loop(block);
+            self.at_headers[this] = self.active;
         } else {
             homeless.into_iter().for_each(|param| _ = self.try_allocate(param, start, problem.registers.allocatable()));
         }
@@ -138,7 +144,7 @@ impl Scan<'_> {
         let live = copy.liveness.live_in[header].iter().chain(problem.params(header)).copied();
         let used = live.filter(|&value| copy.is_live(value, start) && !self.foresight.is_idle(value, header));
         let mut used: Vec<VReg> = used.collect();
-        used.sort_by_cached_key(|&value| super::Weight(self.foresight.distance(value, start)));
+        used.sort_by_cached_key(|&value| Weight(self.foresight.distance(value, start)));
         for value in used {
             let is_settled = |register| !self.foresight.is_taken_in_loop(value, start, register);
             if !self.register_of[value].is_some_and(is_settled) {

@@ -15,8 +15,8 @@ use nova_mips::{Bank, PReg, RegSet};
 use super::registers::Registers;
 use super::{Choice, Policy, Request, scans};
 use crate::classic::points::Point;
-use crate::classic::prefer;
 use crate::classic::working_copy::{need, webs_with_copies};
+use crate::classic::{prefer, without};
 use crate::{Allocation, Allocator, Problem, Trace};
 
 /// Enough for the two inputs of most instructions. One with more borrows a register.
@@ -95,10 +95,8 @@ impl FrequencyCount {
         let mut all_fit = true;
         for &value in self.ranked.iter().filter(|&&value| problem.bank(value) == bank) {
             let tally = &mut self.tallies[value];
-            let without =
-                |free: RegSet, taken: &[RegSet]| taken[tally.life.clone()].iter().fold(free, |free, &it| free - it);
-            let free = without(problem.registers.of_bank(bank) - self.set_aside, &self.given);
-            let free = prefer(free, without(free, &self.demanded));
+            let free = without(problem.registers.of_bank(bank) - self.set_aside, &self.given[tally.life.clone()]);
+            let free = prefer(free, without(free, &self.demanded[tally.life.clone()]));
             tally.register =
                 tally.hint.filter(|&hint| free.contains(hint)).or_else(|| problem.registers.first_of(bank, free));
             match tally.register {

@@ -17,18 +17,15 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use nova_mips::mir::VReg;
 use nova_mips::{PReg, RegSet};
 
-use super::Weight;
 use super::interference::{InterferenceGraph, Node};
 use super::placement::Placement;
 use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{Partner, WorkingCopy};
+use super::{Weight, without};
 use crate::{Action, Allocation, Allocator, Event, Problem, Trace};
 use split::Splitter;
-
-/// How many of a value's copies are asked for a hint.
-const MOST_HINTS: usize = 8;
 
 pub(crate) struct Priority;
 
@@ -110,7 +107,7 @@ fn priority(savings: f32, units: &[Unit]) -> Weight {
 /// The registers that neither an instruction nor a coloured range takes during a unit.
 fn free_during(copy: &WorkingCopy, taken: &[RegSet], Unit { value, during }: Unit) -> RegSet {
     let all = copy.problem.registers.of_bank(copy.problem.bank(value));
-    taken[during.indices()].iter().fold(all - copy.forbidden(value, during), |free, &taken| free - taken)
+    without(all - copy.forbidden(value, during), &taken[during.indices()])
 }
 
 impl Colouring<'_> {
@@ -122,7 +119,7 @@ impl Colouring<'_> {
             let mut units: Vec<Unit> = copy.lives_of(web).map(|(during, _, value)| Unit { value, during }).collect();
             units.sort_by_key(|unit| unit.during);
             let (savings, k) = (copy.spill_cost(web), problem.registers.order(problem.bank(units[0].value)).len());
-            let rank = if graph.degree(Node::new(web.index())) < k { Rank::Unconstrained } else { Rank::Constrained };
+            let rank = if graph.degree(Node::of(web)) < k { Rank::Unconstrained } else { Rank::Constrained };
             if savings < 0.0 {
                 self.split(units, "a register for all of it would cost more than it saves");
             } else {
@@ -163,7 +160,7 @@ impl Colouring<'_> {
         let mut votes = [0.0; PReg::COUNT];
         for unit in units {
             let near = unit.during.start.inst().as_u32().saturating_sub(1)..=unit.during.end.inst().as_u32();
-            for affinity in copy.affinities[unit.value].iter().take(MOST_HINTS) {
+            for affinity in copy.hottest_affinities(unit.value) {
                 let hint = match affinity.partner {
                     Partner::Register(register) => near.contains(&affinity.at.as_u32()).then_some(register),
                     Partner::Value(other) => self.latest[copy.webs.of(other)],
