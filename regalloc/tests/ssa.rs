@@ -1,31 +1,18 @@
 //! The default allocator's results are right, and this cheap.
 
+#[path = "common/added.rs"]
+mod added;
 mod common;
 
 use common::Fixture;
-use nova_mips::mir::Origin;
-use nova_regalloc::{CalleeSaved, DEFAULT_ALLOCATOR, Trace, check, rewrite};
+use nova_regalloc::{CalleeSaved, DEFAULT_ALLOCATOR, Trace, check};
 
 const ALL: usize = 32;
 
 /// Compares what allocation adds, each as its origin and the frequency of its block.
 #[track_caller]
 fn costs(text: &str, registers: usize, expected: &[&str]) {
-    let fixture = Fixture::new(text, registers, CalleeSaved::Moves);
-    let problem = fixture.problem();
-    let allocation = DEFAULT_ALLOCATOR.allocate(&problem, &mut Trace::default());
-    assert_eq!(check(&problem, &allocation), Ok(()));
-    let func = rewrite(&problem, &allocation);
-    let added = problem.order().iter().map(|&block| &func[block]).flat_map(|block| {
-        let insts = block.insts.iter().filter(|inst| inst.origin != Origin::Program);
-        insts.map(|inst| format!("{} x{}", inst.origin, (block.frequency * 10.0).round() / 10.0))
-    });
-    assert_eq!(
-        added.collect::<Vec<_>>(),
-        expected,
-        "\n{}",
-        nova_mips::text::display_function(&fixture.module.shared, &func)
-    );
+    added::assert_adds(&Fixture::new(text, registers, CalleeSaved::Moves), DEFAULT_ALLOCATOR, expected);
 }
 
 #[test]

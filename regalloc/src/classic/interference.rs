@@ -82,8 +82,7 @@ impl InterferenceGraph {
 impl WorkingCopy<'_> {
     /// The lives of a web's values, each with the web's node.
     pub fn lives_of(&self, web: Web) -> impl Iterator<Item = (Interval, Node, VReg)> {
-        let lives =
-            move |&value: &VReg| self.intervals[value].iter().map(move |&it| (it, Node::of(web), value));
+        let lives = move |&value: &VReg| self.intervals[value].iter().map(move |&it| (it, Node::of(web), value));
         self.webs.members[web].iter().flat_map(lives)
     }
 }

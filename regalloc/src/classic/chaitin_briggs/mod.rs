@@ -100,7 +100,7 @@ fn calls_crossed<'a>(copy: &'a WorkingCopy, value: VReg, interval: Interval) -> 
     copy.conflicts(value, interval).map(|(inst, _)| inst).filter(move |&inst| {
         let is_held = |op: &Operand| op.vreg == value && op.access != Access::Use;
         !problem.clobbers(inst).is_empty()
-            && interval.contains(Point::reading(problem.after(inst)))
+            && interval.contains(Point::arriving(problem.after(inst)))
             && !problem.operands(inst).iter().any(is_held)
     })
 }
@@ -127,7 +127,7 @@ impl Round {
                             lives.push((Interval { end: Point::writing(call), ..interval }, node, value));
                             interval.start = Point::reading(copy.problem.after(call));
                         }
-                        lives.push((interval, node, value));
+                        lives.extend((interval.start < interval.end).then_some((interval, node, value)));
                     }
                     Plan::Spilled => {
                         let tiny = |visit| (visit, ranges.push(Some(Range::tiny(value, visit))), value);

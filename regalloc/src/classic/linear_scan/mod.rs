@@ -23,7 +23,7 @@ use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{WorkingCopy, need};
-use crate::{Action, Allocation, Allocator, Event, Problem, Trace};
+use crate::{Action, Allocation, Allocator, CalleeSaved, Event, Problem, Trace};
 use foresight::Foresight;
 
 pub(crate) struct LinearScan;
@@ -35,6 +35,10 @@ impl Allocator for LinearScan {
 
     fn description(&self) -> &'static str {
         "one pass over live intervals with holes, splitting them and giving each piece a second chance"
+    }
+
+    fn callee_saved(&self) -> CalleeSaved {
+        CalleeSaved::Moves
     }
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
@@ -240,7 +244,8 @@ impl Scan<'_> {
             other,
             ..Event::new(Action::Evict, value, reason).at(point.inst()).in_register(register)
         });
-        if split.inst() < self.copy.problem.first_inst(self.copy.problem.block_of(point.inst())) {
+        let problem = self.copy.problem;
+        if split != point && problem.loops.headed_by(problem.block_of(split.inst())).is_some() {
             let reason = "the loop has not used it yet, so it leaves its register before the loop";
             self.trace.record(|| Event::new(Action::Split, value, reason).at(split.inst()));
         }

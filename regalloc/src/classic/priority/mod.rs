@@ -40,13 +40,15 @@ impl Allocator for Priority {
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
         let copy = WorkingCopy::new(problem);
+        let points = Point::arriving(EntityRef::new(problem.inst_count())).index();
         let mut colouring = Colouring {
             copy: &copy,
             trace,
             splitter: Splitter::new(&copy),
             ranges: PrimaryMap::new(),
             queue: BinaryHeap::new(),
-            taken: vec![RegSet::EMPTY; Point::arriving(EntityRef::new(problem.inst_count())).index()],
+            taken: vec![RegSet::EMPTY; points],
+            wanted: vec![RegSet::EMPTY; points],
             owners: BTreeMap::new(),
             latest: SecondaryMap::new(),
         };
@@ -93,6 +95,8 @@ struct Colouring<'a> {
     queue: BinaryHeap<(Rank, Reverse<RangeId>)>,
     /// The registers that coloured ranges are in at each point.
     taken: Vec<RegSet>,
+    /// The registers that the values live at each point are copied to or from, which other ranges should leave to them.
+    wanted: Vec<RegSet>,
     /// The range of each coloured unit, by its register and its start.
     owners: BTreeMap<(PReg, Point), RangeId>,
     /// The register that each web was given last.
@@ -118,6 +122,7 @@ impl Colouring<'_> {
         for web in copy.webs.iter() {
             let mut units: Vec<Unit> = copy.lives_of(web).map(|(during, _, value)| Unit { value, during }).collect();
             units.sort_by_key(|unit| unit.during);
+            units.iter().for_each(|&unit| self.note_wish(unit));
             let (savings, k) = (copy.spill_cost(web), problem.registers.order(problem.bank(units[0].value)).len());
             let rank = if graph.degree(Node::of(web)) < k { Rank::Unconstrained } else { Rank::Constrained };
             if savings < 0.0 {
@@ -125,6 +130,12 @@ impl Colouring<'_> {
             } else {
                 self.enqueue(rank(priority(savings, &units)), units);
             }
+        }
+    }
+
+    fn note_wish(&mut self, Unit { value, during }: Unit) {
+        if let Some(Partner::Register(register)) = self.copy.hottest_affinities(value).next().map(|it| it.partner) {
+            self.wanted[during.indices()].iter_mut().for_each(|wanted| wanted.insert(register));
         }
     }
 
@@ -154,7 +165,7 @@ impl Colouring<'_> {
         }
     }
 
-    /// The free register that saves the most copies, or else the first.
+    /// The free register that saves the most copies, or else the first that no other range wants.
     fn choose(&self, units: &[Unit], free: RegSet) -> Option<PReg> {
         let (copy, first) = (self.copy, units[0].value);
         let mut votes = [0.0; PReg::COUNT];
@@ -171,10 +182,10 @@ impl Colouring<'_> {
         if let Some(register) = self.latest[copy.webs.of(first)] {
             votes[register.index()] += f32::MIN_POSITIVE;
         }
-        let candidates = copy.problem.registers.order(copy.problem.bank(first)).iter().copied();
-        candidates
-            .filter(|&register| free.contains(register))
-            .min_by_key(|register| Reverse(Weight(votes[register.index()])))
+        let unwanted = units.iter().fold(free, |left, unit| without(left, &self.wanted[unit.during.indices()]));
+        let order = copy.problem.registers.order(copy.problem.bank(first));
+        let candidates = order.iter().copied().filter(|&register| free.contains(register));
+        candidates.min_by_key(|&register| Reverse((Weight(votes[register.index()]), unwanted.contains(register))))
     }
 
     fn assign(&mut self, id: RangeId, register: PReg) {
