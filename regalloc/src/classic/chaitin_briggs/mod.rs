@@ -95,7 +95,7 @@ impl Plan {
 }
 
 /// The instructions with clobbers that a value lives through, and need not be in a register for once they have begun.
-fn calls_crossed<'a>(copy: &'a WorkingCopy, value: VReg, interval: Interval) -> impl Iterator<Item = InstId> {
+fn calls_crossed(copy: &WorkingCopy, value: VReg, interval: Interval) -> impl Iterator<Item = InstId> {
     let problem = copy.problem;
     copy.conflicts(value, interval).map(|(inst, _)| inst).filter(move |&inst| {
         let is_held = |op: &Operand| op.vreg == value && op.access != Access::Use;
