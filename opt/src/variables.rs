@@ -70,8 +70,8 @@ impl Variables {
         }
     }
 
-    /// Gives the variables that each block gained a parameter for.
-    fn place_params(&mut self, func: &mut Function, flow: &Flow) -> Lists<Block, Value> {
+    /// The blocks that define each variable that some block uses without defining it first, in order of variable.
+    fn definitions(&self, func: &Function, flow: &Flow) -> Vec<(Value, Block)> {
         let (mut definitions, mut crosses_blocks) = (Vec::new(), EntitySet::new());
         let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = SecondaryMap::with_capacity(func.values.len());
         for &block in flow.cfg.order() {
@@ -94,7 +94,12 @@ impl Variables {
         definitions.retain(|&(variable, _)| crosses_blocks.contains(variable));
         definitions.sort_by_key(|&(variable, _)| variable);
 
-        let frontiers = dominance_frontiers(flow);
+        definitions
+    }
+
+    /// Gives the variables that each block gained a parameter for.
+    fn place_params(&mut self, func: &mut Function, flow: &Flow) -> Lists<Block, Value> {
+        let (definitions, frontiers) = (self.definitions(func, flow), dominance_frontiers(flow));
         let mut has_param: SecondaryMap<Block, PackedOption<Value>> = SecondaryMap::new();
         let (mut added, mut pending) = (Vec::new(), Vec::new());
         for group in definitions.chunk_by(|one, other| one.0 == other.0).filter(|group| group.len() > 1) {

@@ -4,7 +4,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use nova_ir::graph::reverse_postorder;
-use nova_ir::{Access, CallId, Extent, Function, Linkage, Module, Op, Param, ScalarClass, Symbol, Value};
+use nova_ir::{CallId, Function, Linkage, Module, Op, Param, ScalarClass, Symbol, Value};
 use smallvec::SmallVec;
 
 use super::call_graph::CallGraph;
@@ -139,6 +139,28 @@ struct Local {
     symbol: Symbol,
     accesses: Vec<(Touch, Pointer, Classes)>,
     calls: Vec<(Option<Symbol>, SmallVec<[Pointer; 4]>)>,
+    is_volatile: bool,
+}
+
+impl Local {
+    fn note(&mut self, func: &Function, inst: Value, pointer: impl Fn(Value) -> Pointer) {
+        const ANYWHERE: Pointer = (Origin::Unknown, false);
+        let (read, written, class, volatile) = match func[inst].op {
+            Op::Load(from, access) => (Some(pointer(from)), None, access.tag.class, access.volatile),
+            Op::Store([to, _], access) => (None, Some(pointer(to)), access.tag.class, access.volatile),
+            Op::Fill(to, _, extent) => (None, Some(pointer(to)), ScalarClass::Any, extent.volatile),
+            Op::Copy([to, from], extent) => (Some(pointer(from)), Some(pointer(to)), ScalarClass::Any, extent.volatile),
+            Op::Syscall(_) => (Some(ANYWHERE), Some(ANYWHERE), ScalarClass::Any, true),
+            Op::Call(call) => {
+                let args = func.calls[call].args().iter().copied().map(pointer).collect();
+                return self.calls.push((func.direct_callee(call), args));
+            }
+            _ => return,
+        };
+        self.is_volatile |= volatile;
+        self.accesses.extend(read.map(|read| (Touch::Read, read, Classes::of(class))));
+        self.accesses.extend(written.map(|written| (Touch::Write, written, Classes::of(class))));
+    }
 }
 
 impl Effects {
@@ -199,43 +221,15 @@ impl Effects {
             let origin = origins.of(func, value);
             (origin, !func[value].op.is_constant() && origins.doubtful.contains(origin))
         };
-        let mut local = Local { symbol, accesses: Vec::new(), calls: Vec::new() };
-        let mut is_observable = false;
-        let mut note = |touch, pointer, class| local.accesses.push((touch, pointer, Classes::of(class)));
-        for &inst in order.iter().flat_map(|&block| &func[block].insts) {
-            if let Op::Load(_, Access { volatile: true, .. })
-            | Op::Store(_, Access { volatile: true, .. })
-            | Op::Copy(_, Extent { volatile: true, .. })
-            | Op::Fill(.., Extent { volatile: true, .. }) = func[inst].op
-            {
-                is_observable = true;
-            }
-            match func[inst].op {
-                Op::Load(address, access) => note(Touch::Read, pointer(address), access.tag.class),
-                Op::Store([address, _], access) => note(Touch::Write, pointer(address), access.tag.class),
-                Op::Fill(address, ..) => note(Touch::Write, pointer(address), ScalarClass::Any),
-                Op::Copy([to, from], _) => {
-                    note(Touch::Write, pointer(to), ScalarClass::Any);
-                    note(Touch::Read, pointer(from), ScalarClass::Any);
-                }
-                Op::Syscall(_) => {
-                    note(Touch::Write, (Origin::Unknown, false), ScalarClass::Any);
-                    note(Touch::Read, (Origin::Unknown, false), ScalarClass::Any);
-                }
-                Op::Call(call) => {
-                    let args: SmallVec<_> = func.calls[call].args().iter().map(|&arg| pointer(arg)).collect();
-                    for &(origin, _) in &args {
-                        if let Origin::Symbol(symbol) = origin {
-                            self.exposed[symbol] = true;
-                        }
-                    }
-                    local.calls.push((func.direct_callee(call), args));
-                }
-                _ => {}
+        let mut local = Local { symbol, accesses: Vec::new(), calls: Vec::new(), is_volatile: false };
+        order.iter().flat_map(|&block| &func[block].insts).for_each(|&inst| local.note(func, inst, pointer));
+        for (origin, _) in local.calls.iter().flat_map(|(_, args)| args) {
+            if let Origin::Symbol(symbol) = *origin {
+                self.exposed[symbol] = true;
             }
         }
         let mut summary = Summary { captured: origins.escaped.params, ..Summary::default() };
-        summary.footprints[Touch::Write as usize].is_volatile = is_observable;
+        summary.footprints[Touch::Write as usize].is_volatile = local.is_volatile;
         let named = func.signature.params.len().min(31);
         if func.signature.variadic || named == 31 {
             summary.captured |= u32::MAX << named;

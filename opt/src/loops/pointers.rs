@@ -125,14 +125,16 @@ fn find_uses(func: &Function, flow: &Flow) -> SecondaryMap<Value, SmallVec<[Use;
     uses
 }
 
+/// A use, and the member that it uses.
+type UseOf = (Use, Value);
+
 struct Web {
     array: Array,
     /// Each after the member that it is a step from.
     members: Vec<Value>,
     /// The addresses of elements, each with its index.
     elements: Vec<(Value, Value)>,
-    /// The other uses, each with the member used.
-    others: Vec<(Use, Value)>,
+    others: Vec<UseOf>,
 }
 
 struct Converter<'a> {
@@ -149,58 +151,66 @@ impl Converter<'_> {
     }
 
     fn web(&self, func: &Function, seed: Value) -> Option<Web> {
-        let (loops, own) = (self.flow.loops(), self.flow.loops().headed_by(self.home(seed))?);
+        let (members, uses) = self.members(func, seed)?;
+        let array = self.hottest_array(func, &members)?;
+        let mut web = Web { array, members, elements: Vec::new(), others: Vec::new() };
+        for (found, member) in uses {
+            let element = |found: &Use| match *found {
+                Use::Inst(inst) if as_element(func, inst).any(|way| way == (array, member)) => Some((inst, member)),
+                _ => None,
+            };
+            let users = match found {
+                Use::Inst(inst) if matches!(func[inst].op, Op::Binary(Shl, ..)) => &self.uses[inst][..],
+                _ => std::slice::from_ref(&found),
+            };
+            web.elements.extend(users.iter().filter_map(element));
+            web.others.extend(users.iter().any(|found| element(found).is_none()).then_some((found, member)));
+        }
+        Some(web)
+    }
+
+    /// The web that grows from a header's parameter, and the uses that lead out of it.
+    fn members(&self, func: &Function, seed: Value) -> Option<(Vec<Value>, Vec<UseOf>)> {
+        let loops = self.flow.loops();
+        let own = loops.headed_by(self.home(seed)).filter(|_| !self.uses[seed].is_empty())?;
         // Beyond its loop the web takes in only joins that are indices themselves.
         let is_in_reach = |param| {
             loops.contains(own, self.home(param))
                 || (loops.headed_by(self.home(param)).is_none() && self.accesses.contains_key(&param))
         };
+        let is_stale =
+            |inst: Value, member| matches!(func[inst].op, Op::Alias(_)) || !func.operands(inst).contains(&member);
         let (mut members, mut rest, mut next) = (vec![seed], Vec::new(), 0);
         while let Some(&member) = members.get(next) {
             next += 1;
-            if members.len() > MOST_MEMBERS
-                || self.uses[member].is_empty() && member == seed
-                || self.uses[member].len() > MOST_USES
-            {
+            if members.len() > MOST_MEMBERS || self.uses[member].len() > MOST_USES {
                 return None;
             }
             for &found in &self.uses[member] {
                 match found {
-                    Use::Passed(reached, _) if is_in_reach(reached) => {
-                        members.extend((!members.contains(&reached)).then_some(reached))
-                    }
+                    Use::Passed(reached, _) if members.contains(&reached) => {}
+                    Use::Passed(reached, _) if is_in_reach(reached) => members.push(reached),
+                    Use::Inst(inst) if is_stale(inst, member) => {}
                     Use::Inst(inst) if as_step(func, inst).is_some() => members.push(inst),
-                    Use::Inst(inst)
-                        if matches!(func[inst].op, Op::Alias(_)) || !func.operands(inst).contains(&member) => {}
                     _ => rest.push((found, member)),
                 }
             }
         }
+        Some((members, rest))
+    }
+
+    /// Of the arrays whose base is there wherever a member is, the one that is accessed most.
+    fn hottest_array(&self, func: &Function, members: &[Value]) -> Option<Array> {
         let frequencies = self.flow.frequencies(func);
-        let is_above = |base: Value, member: Value| {
-            self.homes[base]
-                .expand()
-                .is_none_or(|home| home != self.home(member) && self.flow.dominators.dominates(home, self.home(member)))
+        let is_above = |home: Block, member: Value| {
+            home != self.home(member) && self.flow.dominators.dominates(home, self.home(member))
         };
-        let accesses = members.iter().filter_map(|member| self.accesses.get(member)).flatten();
-        let usable = accesses.filter(|(array, _)| {
-            !matches!(func[array.base].op, Op::Alias(_)) && members.iter().all(|&member| is_above(array.base, member))
-        });
-        let &(array, _) = usable.max_by(|one, other| frequencies.of(one.1).total_cmp(&frequencies.of(other.1)))?;
-        let mut web = Web { array, members, elements: Vec::new(), others: Vec::new() };
-        for (found, member) in rest {
-            let is_element = |found: &Use| matches!(*found, Use::Inst(inst) if as_element(func, inst).any(|way| way == (array, member)));
-            let users = match found {
-                Use::Inst(inst) if matches!(func[inst].op, Op::Binary(Shl, ..)) => &self.uses[inst][..],
-                _ => std::slice::from_ref(&found),
-            };
-            web.elements.extend(users.iter().filter(|found| is_element(found)).filter_map(|found| match *found {
-                Use::Inst(inst) => Some((inst, member)),
-                _ => None,
-            }));
-            web.others.extend((!users.iter().all(is_element)).then_some((found, member)));
-        }
-        Some(web)
+        let is_usable = |(Array { base, .. }, _): &&(Array, Block)| {
+            !matches!(func[*base].op, Op::Alias(_))
+                && self.homes[*base].expand().is_none_or(|home| members.iter().all(|&member| is_above(home, member)))
+        };
+        let accesses = members.iter().filter_map(|member| self.accesses.get(member)).flatten().filter(is_usable);
+        accesses.max_by(|one, other| frequencies.of(one.1).total_cmp(&frequencies.of(other.1))).map(|&(array, _)| array)
     }
 
     /// Whether the element at an index has an address that did not wrap, wherever a block runs.
@@ -244,8 +254,8 @@ impl Converter<'_> {
         }
     }
 
-    /// `None` if the index cannot be done without, or is needed on most trips. Strength reduction would save the work on elements in regular
-    /// loops anyway, so what counts is that the steps are not made twice.
+    /// `None` if the index cannot be done without, or is needed on most trips. Strength reduction would save the work
+    /// on elements in regular loops anyway, so what counts is that the steps are not made twice.
     fn pays(&self, func: &Function, web: &Web) -> Option<bool> {
         let (frequencies, loops) = (self.flow.frequencies(func), self.flow.loops());
         let conversion = if web.array.shift == 0 { 1.0 } else { 2.0 };
@@ -290,21 +300,9 @@ impl Converter<'_> {
             self.homes[pointer] = self.homes[member];
             pointers.insert(member, pointer);
         }
-        for &param in web.members.iter().filter(|&&member| func[member].op == Op::Param).collect::<Vec<_>>() {
-            let (home, mut sources) = (self.home(param), self.flow.cfg.predecessors(self.home(param)).to_vec());
-            let index = func[home].params.iter().position(|&other| other == param).expect("it is at home");
-            sources.dedup();
-            for from in sources {
-                for edge in (0..self.flow.cfg.successors(from).len())
-                    .filter(|&edge| self.flow.cfg.successors(from)[edge] == home)
-                {
-                    let arg = func[from].terminator.edges()[edge].args[index];
-                    let pointer = pointers
-                        .get(&arg)
-                        .copied()
-                        .unwrap_or_else(|| self.element(func, Use::Terminator(from), web.array, arg));
-                    func[from].terminator.edges_mut()[edge].args.push(pointer);
-                }
+        for &member in &web.members {
+            if func[member].op == Op::Param {
+                self.pass_pointers(func, web.array, member, &pointers);
             }
         }
         for &(found, member) in &web.others {
@@ -329,6 +327,22 @@ impl Converter<'_> {
             func.replace(address, pointers[&member]);
         }
         web.members.iter().for_each(|&member| self.uses[member].clear());
+    }
+
+    /// Adds the argument for a parameter's pointer to each edge into its block.
+    fn pass_pointers(&mut self, func: &mut Function, array: Array, param: Value, pointers: &FxHashMap<Value, Value>) {
+        let (cfg, home) = (&self.flow.cfg, self.home(param));
+        let index = func[home].params.iter().position(|&other| other == param).expect("it is at home");
+        for from in cfg.predecessors(home).chunk_by(|one, other| one == other).map(|same| same[0]) {
+            for (edge, _) in cfg.successors(from).iter().enumerate().filter(|&(_, &to)| to == home) {
+                let arg = func[from].terminator.edges()[edge].args[index];
+                let pointer = pointers
+                    .get(&arg)
+                    .copied()
+                    .unwrap_or_else(|| self.element(func, Use::Terminator(from), array, arg));
+                func[from].terminator.edges_mut()[edge].args.push(pointer);
+            }
+        }
     }
 
     /// Computes an element's address for a use, where the index's own web will find it.

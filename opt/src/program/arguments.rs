@@ -2,7 +2,8 @@
 //! results that nobody looks at.
 //!
 //! A small local whose address is all that a parameter of a recursive function ever holds becomes static, if its own
-//! function cannot be active twice. The address is then a constant, and no longer takes a register through every level of a recursion.
+//! function cannot be active twice. The address is then a constant, and no longer takes a register through every level
+//! of the recursion.
 
 use std::collections::{BTreeMap, BTreeSet};
 

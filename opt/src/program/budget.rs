@@ -6,7 +6,7 @@ use crate::loops::unroll;
 use crate::pass::Program;
 
 /// No offer worth less than this is taken, however much room there is.
-const LOWEST_PRICE: f32 = 0.5;
+const LOWEST_PRICE: f32 = 0.4;
 /// SPIM's text segment holds 16,000 instructions, the library's among them. Past this size growth is slight.
 const ROOMY_PROGRAM: u32 = 9000;
 

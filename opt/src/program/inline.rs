@@ -6,9 +6,10 @@
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::{Block, CallId, Function, Inlining, Linkage, Op, Symbol, Terminator, Value, Values};
+use nova_ir::{Block, CallId, Function, Inlining, Linkage, Op, Symbol, Value, Values};
 use rustc_hash::FxHashMap;
 
+use super::body::{Body, TINY};
 use super::budget::{self, Offer};
 use super::splice::splice;
 use super::{early_exit, heat};
@@ -19,12 +20,10 @@ use crate::analysis::flow::Flow;
 use crate::cursor::Cursor;
 use crate::pass::Program;
 
-/// A callee that is at most this much larger than its call is always inlined.
-const TINY: u32 = 3;
-/// The same for one that is marked `inline`.
-const TINY_HINTED: u32 = 10;
 /// The library inlines its own helpers up to these sizes, without and with the keyword.
 const LIBRARY_HELPER: [u32; 2] = [10, 40];
+/// Estimates of work run high, so a body counts as long as its size or this fraction of its work.
+const WORK_PER_SIZE: f32 = 2.0;
 const LARGEST_CALLER: u32 = 3000;
 /// How many copied bodies deep a call may be and still be copied.
 const DEEPEST: u8 = 8;
@@ -66,25 +65,6 @@ fn inline(program: &mut Program, openings: Option<EntitySet<Symbol>>) {
     if changed {
         program.calls_changed();
     }
-}
-
-/// What the decision needs to know of a function.
-#[derive(Clone, Default)]
-struct Body {
-    size: u32,
-    /// With the callees that will certainly be inlined into it.
-    full_size: u32,
-    /// The instructions that one call is estimated to run, its callees' aside.
-    work: f32,
-    frame: u32,
-    /// The growth up to which it is always inlined.
-    tiny: u32,
-    can_inline: bool,
-    calls_itself: bool,
-    /// For each parameter, the instructions that a constant argument is expected to remove.
-    bonuses: Vec<u32>,
-    /// Its direct calls, each with its block.
-    calls: Vec<(CallId, Symbol, Block)>,
 }
 
 /// Where a call is, in the function that is being worked on.
@@ -131,49 +111,7 @@ impl Inliner {
 
     fn describe(&self, program: &Program, symbol: Symbol, flow: &Flow) -> Body {
         let func = program.function(symbol);
-        let params = &func[func.entry()].params;
-        let mut body = Body {
-            size: cost::of_blocks(func, flow.cfg.order()),
-            work: flow
-                .cfg
-                .order()
-                .iter()
-                .map(|&block| cost::of_block(func, block) as f32 * flow.frequencies(func).of(block))
-                .sum(),
-            frame: func.slots.values().fold(0, |total, slot| slot.size.saturating_add(total)),
-            can_inline: func.inlining != Inlining::Never && !func.signature.variadic,
-            tiny: if func.inlining == Inlining::Hinted { TINY_HINTED } else { TINY },
-            bonuses: vec![0; params.len()],
-            ..Body::default()
-        };
-        body.full_size = body.size;
-        for &block in flow.cfg.order() {
-            let mut credit = |value: Value, bonus: u32| {
-                if matches!(func[value].op, Op::Param) {
-                    params
-                        .iter()
-                        .take(16)
-                        .position(|&param| param == value)
-                        .inspect(|&index| body.bonuses[index] += bonus);
-                }
-            };
-            for &inst in &func[block].insts {
-                match func[inst].op {
-                    Op::Allocate(_) => body.can_inline = false,
-                    Op::Compare(_, [left, right]) if func[right].op.is_constant() => credit(left, 3),
-                    Op::Binary(op, [_, right], _) if op.is_division() || op.is_shift() => credit(right, 1),
-                    Op::Binary(_, [left, right], _) if func[right].op.is_constant() => credit(left, 1),
-                    Op::Call(call) => {
-                        credit(func.calls[call].callee(), 2 * cost::CALL);
-                        body.calls.extend(func.direct_callee(call).map(|callee| (call, callee, block)));
-                    }
-                    _ => {}
-                }
-            }
-            if let Terminator::Switch { value, ref edges, .. } = func[block].terminator {
-                credit(value, 2 * edges.len() as u32);
-            }
-        }
+        let mut body = Body::new(func, flow);
         if self.openings.contains(symbol) {
             return Body { tiny: u32::MAX, ..body };
         }
@@ -220,7 +158,7 @@ impl Inliner {
         let growth = growth - growth / self.graph.call_count[callee].max(2);
         // Beside the work of a long body, its call hardly matters.
         let saving = (cost::CALL + args.len() as u32 + folded.min(12)) as f32
-            / (1.0 + (body.full_size as f32).max(body.work / 2.0) / 60.0);
+            / (1.0 + (body.full_size as f32).max(body.work / WORK_PER_SIZE) / 60.0);
         Offer::new(saving, frequency, growth)
     }
 

@@ -157,42 +157,40 @@ impl Simplifier<'_> {
             reduced if reduced != by => return Some(self.binary(op, value, reduced as i32)),
             _ => {}
         }
-        let ones = ty.truncate(u64::MAX);
         match (op, self.op(value)) {
-            (_, Op::Binary(first, [source, before], inner)) if first.is_shift() => {
-                let before = self.number(before)?;
-                match (first, op) {
-                    (ShrSigned, ShrSigned) => Some(self.binary(op, source, (before + by).min(width - 1) as i32)),
-                    (Shl, Shl) | (ShrUnsigned, ShrUnsigned) if before + by >= width => {
-                        Some(self.constant_like(value, 0))
-                    }
-                    _ if first == op => {
-                        let (total, exact) = (self.func.int((before + by) as i32), inner == overflow);
-                        Some(
-                            self.emit(
-                                Op::Binary(op, [source, total], if exact { overflow } else { Overflow::Wraps }),
-                                ty,
-                            ),
-                        )
-                    }
-                    (ShrSigned, ShrUnsigned) if by == width - 1 => Some(self.binary(op, source, amount)),
-                    _ if before != by => None,
-                    (Shl, ShrSigned) if inner == Overflow::NoSignedWrap => Some(source),
-                    (Shl, ShrSigned) if (ty, by) == (Type::I32, 24) => Some(self.unary(UnaryOp::Sext8, ty, source)),
-                    (Shl, ShrSigned) if (ty, by) == (Type::I32, 16) => Some(self.unary(UnaryOp::Sext16, ty, source)),
-                    (Shl, ShrUnsigned) | (ShrSigned | ShrUnsigned, Shl) => {
-                        let mask = self.func.constant(ty, if op == Shl { ones << by } else { ones >> by });
-                        Some(self.binary(And, source, mask))
-                    }
-                    _ => None,
-                }
-            }
+            (_, Op::Binary(first, ..)) if first.is_shift() => self.shift_twice(op, value, by, overflow),
             (Shl, Op::Binary(Mul, [source, factor], _)) if self.has_one_use(value) => {
                 Some(self.combined(Mul, source, i128::from(self.number(factor)?) << by, value, overflow))
             }
             (Shl, _) if ty == Type::I32 => {
                 let source = self.for_bits(value, u32::MAX >> by);
                 (source != value).then(|| self.binary(Shl, source, amount))
+            }
+            _ => None,
+        }
+    }
+
+    /// A shift by a constant of another.
+    fn shift_twice(&mut self, op: BinaryOp, shifted: Value, by: i64, overflow: Overflow) -> Option<Value> {
+        let Op::Binary(first, [source, before], inner) = self.op(shifted) else { return None };
+        let (ty, before) = (self.func[shifted].ty, self.number(before)?);
+        let (width, ones) = (i64::from(ty.bits()), ty.truncate(u64::MAX));
+        match (first, op) {
+            (ShrSigned, ShrSigned) => Some(self.binary(op, source, (before + by).min(width - 1) as i32)),
+            (Shl, Shl) | (ShrUnsigned, ShrUnsigned) if before + by >= width => Some(self.constant_like(source, 0)),
+            _ if first == op => {
+                let total = self.func.int((before + by) as i32);
+                let overflow = if inner == overflow { overflow } else { Overflow::Wraps };
+                Some(self.emit(Op::Binary(op, [source, total], overflow), ty))
+            }
+            (ShrSigned, ShrUnsigned) if by == width - 1 => Some(self.binary(op, source, by as i32)),
+            _ if before != by => None,
+            (Shl, ShrSigned) if inner == Overflow::NoSignedWrap => Some(source),
+            (Shl, ShrSigned) if (ty, by) == (Type::I32, 24) => Some(self.unary(UnaryOp::Sext8, ty, source)),
+            (Shl, ShrSigned) if (ty, by) == (Type::I32, 16) => Some(self.unary(UnaryOp::Sext16, ty, source)),
+            (Shl, ShrUnsigned) | (ShrSigned | ShrUnsigned, Shl) => {
+                let mask = self.func.constant(ty, if op == Shl { ones << by } else { ones >> by });
+                Some(self.binary(And, source, mask))
             }
             _ => None,
         }

@@ -59,8 +59,9 @@ impl Simplifier<'_> {
         }
     }
 
-    fn compare_with_number(&mut self, test: Condition, value: Value, number: i32) -> Option<Value> {
-        let against_zero = match (test, number) {
+    /// The test against zero that says the same, which a branch makes for free.
+    fn against_zero(&self, test: Condition, value: Value, number: i32) -> Option<Condition> {
+        match (test, number) {
             (LtSigned, 1) => Some(LeSigned),
             (GeSigned, 1) => Some(GtSigned),
             (GtSigned, -1) => Some(GeSigned),
@@ -71,8 +72,11 @@ impl Simplifier<'_> {
             (GeUnsigned, i32::MIN) | (GtUnsigned, i32::MAX) => Some(LtSigned),
             (Eq | Ne, 1..) if self.known(value).bits == number as u32 && number.count_ones() == 1 => test.negated(),
             _ => None,
-        };
-        if let Some(test) = against_zero {
+        }
+    }
+
+    fn compare_with_number(&mut self, test: Condition, value: Value, number: i32) -> Option<Value> {
+        if let Some(test) = self.against_zero(test, value, number) {
             return Some(self.compare(test, value, 0));
         }
         let (is_equality, is_only_use) = (matches!(test, Eq | Ne), self.has_one_use(value));
