@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")"
 
 packages="spim qemu-user binutils-mipsel-linux-gnu binutils-mips-linux-gnu gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
-csmith libcsmith-dev"
+csmith libcsmith-dev chromium"
 
 if command -v dpkg-query >/dev/null; then
     missing=""

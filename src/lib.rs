@@ -9,11 +9,13 @@
 //! Any [`Allocator`], from this crate or another, can do the allocation, and a [`Comparison`] ranks several.
 
 mod compare;
+mod explain;
 mod options;
 mod pipeline;
 mod session;
 
 pub use compare::{CompareError, Comparison, Progress};
+pub use explain::{ExplainError, Inquiry};
 pub use nova_emit::assembly;
 pub use nova_mips::code::Program;
 pub use nova_mips::{RegisterLimit, Target};

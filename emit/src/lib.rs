@@ -12,7 +12,7 @@ mod frame;
 mod layout;
 mod link;
 
-pub use assembly::assembly;
+pub use assembly::{assembly, listings};
 pub use cleanup::clean_up;
 pub use frame::lower_frame;
 pub use link::{LinkError, link};

@@ -5,6 +5,7 @@
 
 pub mod compare;
 mod cost;
+pub mod explain;
 mod page;
 mod table;
 

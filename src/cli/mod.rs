@@ -3,6 +3,7 @@
 mod build;
 mod compare;
 mod compiler;
+mod explain;
 mod failure;
 mod fault;
 mod measuring;
@@ -40,6 +41,8 @@ enum Command {
     Check(build::Check),
     /// Run each file under every allocator, and count what each one cost
     Compare(compare::Compare),
+    /// Show how one allocator reached its result
+    Explain(explain::Explain),
     /// List the register allocators
     Allocators,
     /// Print a script that completes nova's commands in a shell
@@ -53,6 +56,7 @@ pub fn main() -> ExitCode {
         Command::Run(run) => run.execute(),
         Command::Check(check) => check.execute().map(succeeded),
         Command::Compare(compare) => compare.execute().map(succeeded),
+        Command::Explain(explain) => explain.execute().map(succeeded),
         Command::Allocators => list_allocators().map(succeeded),
         Command::Completions { shell } => print_completions(shell).map(succeeded),
     };

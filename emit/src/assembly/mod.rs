@@ -24,6 +24,17 @@ pub fn assembly(program: &Program) -> String {
     printer.out
 }
 
+/// Each routine's labels and instructions alone. A line starts with a tab if, and only if, it is the next instruction.
+pub fn listings(program: &Program) -> impl Iterator<Item = Vec<String>> {
+    let mut printer = Printer { program, names: Names::new(program), out: String::new() };
+    (0..program.routines.len()).map(move |routine| {
+        printer.out.clear();
+        printer.routine(routine);
+        let is_code = |line: &&str| !line.is_empty() && !line.starts_with("\t#") && !line.starts_with("\t.");
+        printer.out.lines().filter(is_code).map(str::to_owned).collect()
+    })
+}
+
 struct Printer<'a> {
     program: &'a Program,
     names: Names<'a>,
