@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::points::{Interval, Point};
 use super::working_copy::{Affinity, Partner};
-use crate::{Problem, SpillSlot};
+use crate::{Action, Event, Problem, SpillSlot, Trace};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Web(u32);
@@ -48,6 +48,16 @@ impl Webs {
         let mut of_value = SecondaryMap::with_default(Web::new(count));
         live.clone().for_each(|value| of_value[value] = of_root[forest.root(value)].expect("it has been numbered"));
         Webs { members: Lists::from_pairs(count, live.map(|value| (of_value[value], value))), of_value }
+    }
+
+    /// Tells whoever listens that each web will go by the name of its first value.
+    pub fn record(&self, trace: &mut Trace) {
+        let reason = "copies join them and they are never live at once, so they are one live range";
+        for web in self.iter() {
+            for &value in &self.members[web][1..] {
+                trace.record(|| Event::new(Action::Coalesce, value, reason).with(self.first(web)));
+            }
+        }
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Web> + Clone + use<> {

@@ -26,7 +26,7 @@ function registerColours(func) {
 /** One lane for each value, beside the listing: wide in a register, grey in memory, dotted where it is nowhere. */
 function drawRanges(func, colours) {
   const lanes = greatest(func.values.map(value => value.lane + 1), 1);
-  const pitch = Math.max(4, Math.min(12, Math.floor(220 / lanes)));
+  const pitch = Math.max(4, Math.min(12, Math.floor(170 / lanes)));
   const centre = value => 6 + pitch * (value.lane + 0.5);
   const stretch = (value, start, end, attributes, title) =>
     shape("line", { x1: centre(value), x2: centre(value), y1: (start * ROW) / 2, y2: (end * ROW) / 2, ...attributes },

@@ -154,32 +154,40 @@ function reveal(node, pane) {
 function statesAfter(step) {
   const states = new Map();
   if (step == null) return states;
-  view.func.decisions.forEach(({ action, value, register }, index) => {
+  view.func.decisions.forEach(({ action, value, other, register }, index) => {
     const state = states.get(value) ?? { isDecided: false };
     if (index <= step) {
+      state.mergedInto = action === "coalesce" ? other : null;
       state.isRemoved = action === "simplify" || action === "coalesce";
       state.isDecided ||= !state.isRemoved && action !== "freeze";
       state.register = action === "spill" || action === "evict" ? null : register ?? state.register;
     }
     states.set(value, state);
   });
+  for (const state of states.values()) {
+    const { isDecided, register } = states.get(state.mergedInto) ?? state;
+    Object.assign(state, { isDecided, register });
+  }
   return states;
 }
 
 function showGraph(states) {
   const { func, neighbours, colours } = view;
   if (!neighbours.size) return;
+  // A value that is no node itself may have been merged into one.
+  const merger = func.decisions.find(it => it.action === "coalesce" && it.value === selection.value);
+  const chosen = neighbours.has(selection.value) ? selection.value : merger?.other;
   const look = value => {
     const state = states.get(value);
     const register = state ? state.register : func.values[value].homes.find(home => home.register)?.register;
     const isStored = state ? state.isDecided && !register : func.values[value].homes.some(home => !home.register);
     return {
       colour: isStored ? "var(--memory)" : colours.get(register) ?? "var(--paper)",
-      class: `${value === selection.value ? "chosen" : ""} ${state?.isRemoved ? "removed" : ""}`,
+      class: `${value === chosen ? "chosen" : ""} ${state?.isRemoved ? "removed" : ""}`,
     };
   };
   const busiest = () => [...neighbours].reduce((a, b) => (b[1].size > a[1].size ? b : a))[0];
-  const centre = neighbours.size <= WHOLE_GRAPH ? null : neighbours.has(selection.value) ? selection.value : busiest();
+  const centre = neighbours.size <= WHOLE_GRAPH ? null : neighbours.has(chosen) ? chosen : busiest();
   const all = [...(centre == null ? neighbours.keys() : neighbours.get(centre))].sort((a, b) => a - b);
   const ring = all.slice(0, 2 * WHOLE_GRAPH);
   const pane = byId("graph");

@@ -67,8 +67,7 @@ impl Walk<'_> {
         }
         problem.insts(block).rev().for_each(|inst| self.instruction(inst));
 
-        let first = &self.insts[problem.first_inst(block)];
-        let label = 2 * (first.row - first.edits - 1);
+        let label = 2 * self.insts[problem.first_inst(block)].label();
         let mut needs = Needs::new();
         for (place, values) in std::mem::take(&mut self.open) {
             for (value, end) in values {

@@ -10,12 +10,12 @@ use nova_mips::mir::{Inst, InstId, Origin, VReg};
 use nova_mips::text::{display_inst, display_vreg};
 use nova_mips::{Bank, ImmKind, Opcode, PReg};
 use nova_regalloc::shared::{LiveRanges, Liveness, Span};
-use nova_regalloc::{Action, Allocation, Edit, Event, Location, Problem, Source, Trace};
+use nova_regalloc::{Allocation, Edit, Event, Problem, Source, Trace};
 
-use super::{Block, Decision, Function, LABEL, Operand, Row, Value, homes};
+use super::{Block, Decision, Function, LABEL, Operand, Row, Value, homes, reasons};
 
 /// Up to this many values have a lane each. More share lanes.
-pub(super) const OWN_LANES: usize = 28;
+pub(super) const OWN_LANES: usize = 20;
 
 /// What can be said of a function before it is final code.
 pub struct Draft {
@@ -31,19 +31,24 @@ pub(super) struct Listed {
     pub opcode: Opcode,
 }
 
+impl Listed {
+    /// The row of the block's label, if this is its first instruction.
+    pub fn label(&self) -> usize {
+        self.row - self.edits - 1
+    }
+}
+
 struct Lister<'a> {
     module: &'a Module,
     problem: &'a Problem<'a>,
     allocation: &'a Allocation,
-    events: Lists<VReg, &'a Event>,
 }
 
 impl Draft {
     pub fn new(module: &Module, problem: &Problem, allocation: &Allocation, trace: &Trace) -> Draft {
         let exists = |value: VReg| value.index() < problem.vreg_count();
         let events = trace.events.iter().filter(|event| exists(event.value));
-        let by_value = Lists::from_pairs(problem.vreg_count(), events.clone().map(|event| (event.value, event)));
-        let lister = Lister { module, problem, allocation, events: by_value };
+        let lister = Lister { module, problem, allocation };
         let edits = allocation.edits_by_inst(problem);
         let mut draft = lister.list(&edits);
 
@@ -51,6 +56,7 @@ impl Draft {
         for (value, home) in homes::find(problem, allocation, &edits, &draft.insts) {
             draft.function.values[value.index()].homes.push(home);
         }
+        reasons::give(&mut draft, problem, &edits, events.clone());
         draft.measure_pressure(problem);
         assign_lanes(&mut draft.function.values);
         let decision = |event: &Event| Decision {
@@ -84,10 +90,12 @@ impl Draft {
         let ranges = LiveRanges::new(problem, &Liveness::new(problem), |_| true);
         let place = |value: VReg, span: &Span| {
             let (first, last) = (InstId::from_u32(span.start / 2), InstId::from_u32((span.end - 1) / 2));
-            let label = || self.insts[first].row - self.insts[first].edits - 1;
             let start = match problem.def_inst(value) {
                 Some(def) if def == first => 2 * self.insts[first].row + 1,
-                _ => 2 * label() + usize::from(problem.def_block(value) == Some(problem.block_of(first))),
+                _ => {
+                    2 * self.insts[first].label()
+                        + usize::from(problem.def_block(value) == Some(problem.block_of(first)))
+                }
             };
             (start, 2 * self.insts[last].row + 2 - span.end as usize % 2)
         };
@@ -153,7 +161,7 @@ impl Lister<'_> {
             rows.push(Row { block: place, ..self.label(block) });
             for inst in problem.insts(block) {
                 let pos = problem.inst(inst).pos.line;
-                rows.extend(edits[inst].iter().map(|&edit| Row { block: place, pos, ..self.edit(edit, inst) }));
+                rows.extend(edits[inst].iter().map(|&edit| Row { block: place, pos, ..self.edit(edit) }));
                 insts.push(Listed { row: rows.len(), edits: edits[inst].len(), opcode: problem.inst(inst).opcode });
                 rows.push(Row { block: place, pos, ..self.instruction(inst) });
             }
@@ -218,7 +226,7 @@ impl Lister<'_> {
         Row { kind: Origin::Program.name(), text, places, operands, ..Row::default() }
     }
 
-    fn edit(&self, edit: Edit, before: InstId) -> Row {
+    fn edit(&self, edit: Edit) -> Row {
         let is_saved = edit.value().is_some_and(|value| self.problem.saved_register(value).is_some());
         let (origin, register) = match edit {
             Edit::Move { to, .. } => (Origin::Move, to),
@@ -239,28 +247,7 @@ impl Lister<'_> {
                 Source::Remat => register.to_string(),
             },
             operands: edit.value().map(operand).into_iter().collect(),
-            reason: matches!(edit.destination(), Location::Slot(_)).then(|| self.reason(edit.value(), before)),
             ..Row::default()
-        }
-    }
-
-    /// Why a value is stored: what the allocator said of it nearest to the store.
-    fn reason(&self, value: Option<VReg>, before: InstId) -> String {
-        let Some(value) = value else { return "its register is borrowed for a move between two slots".to_owned() };
-        let nearest = |action| {
-            let events = self.events[value].iter().filter(|event| event.action == action);
-            events
-                .min_by_key(|event| event.at.map(|at| at.index().abs_diff(before.index())))
-                .map(|event| &*event.reason)
-        };
-        let mut reasons: Vec<&str> = [Action::Evict, Action::Spill].into_iter().filter_map(nearest).collect();
-        reasons.dedup();
-        let block = self.problem.block_of(before);
-        let is_passed = before == self.problem.terminator(block) && self.problem.args(block).contains(&value);
-        match (reasons.is_empty(), nearest(Action::Split)) {
-            (false, _) => reasons.join("; "),
-            _ if is_passed => "the next block expects it in memory".to_owned(),
-            (_, split) => split.unwrap_or("the allocator recorded no reason").to_owned(),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod homes;
 mod listing;
 mod page;
+mod reasons;
 mod runs;
 mod terminal;
 

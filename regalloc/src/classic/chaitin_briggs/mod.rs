@@ -35,6 +35,7 @@ impl Allocator for ChaitinBriggs {
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
         let copy = WorkingCopy::new(problem);
+        copy.webs.record(trace);
         let mut plans: Plans = copy.webs.iter().map(|web| Plan::Whole { cost: copy.spill_cost(web) }).collect();
         for (web, plan) in plans.iter_mut().filter(|(_, plan)| matches!(plan, Plan::Whole { cost } if *cost < 0.0)) {
             *plan = Plan::Spilled;

@@ -40,6 +40,7 @@ impl Allocator for Priority {
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
         let copy = WorkingCopy::new(problem);
+        copy.webs.record(trace);
         let points = Point::arriving(EntityRef::new(problem.inst_count())).index();
         let mut colouring = Colouring {
             copy: &copy,

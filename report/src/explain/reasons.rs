@@ -1,0 +1,63 @@
+//! Says why each store is there, in the allocator's own words wherever it left some.
+//!
+//! Needs: a draft whose values have their homes.
+
+use cranelift_entity::EntityRef;
+use nova_ir::graph::Lists;
+use nova_mips::mir::{InstId, VReg};
+use nova_regalloc::{Action, Edit, Event, Location, Problem};
+
+use super::Draft;
+
+pub(super) fn give<'a>(
+    draft: &mut Draft,
+    problem: &Problem,
+    edits: &Lists<InstId, Edit>,
+    events: impl DoubleEndedIterator<Item = &'a Event> + Clone,
+) {
+    let events = Lists::from_pairs(problem.vreg_count(), events.map(|event| (event.value, event)));
+    for before in draft.insts.keys() {
+        for (above, edit) in edits[before].iter().rev().enumerate() {
+            if let Location::Slot(_) = edit.destination() {
+                let reason = match edit.value() {
+                    Some(value) => reason(draft, problem, &events, value, before),
+                    None => "its register is borrowed for a move between two slots".to_owned(),
+                };
+                draft.function.rows[draft.insts[before].row - 1 - above].reason = Some(reason);
+            }
+        }
+    }
+}
+
+/// Why the value leaves its register, then why it is stored where it is.
+fn reason(draft: &Draft, problem: &Problem, events: &Lists<VReg, &Event>, value: VReg, before: InstId) -> String {
+    let merged_into = events[value].iter().filter(|event| event.action == Action::Coalesce).find_map(|it| it.other);
+    let nearest_of = |value: VReg, action| {
+        let events = events[value].iter().filter(|event| event.action == action);
+        events.min_by_key(|event| event.at.map(|at| at.index().abs_diff(before.index()))).map(|event| &*event.reason)
+    };
+    let merged_into = merged_into.filter(|other| other.index() < problem.vreg_count());
+    let nearest = |action| nearest_of(value, action).or_else(|| nearest_of(merged_into?, action));
+    let cause = nearest(Action::Evict)
+        .or_else(|| is_passed_in_memory(draft, problem, value, before).then_some("the next block expects it in memory"))
+        .or_else(|| problem.saved_register(value).map(|_| "the caller needs this value back"));
+    let mut reasons: Vec<&str> = cause.into_iter().chain(nearest(Action::Spill)).collect();
+    reasons.dedup();
+    if reasons.is_empty() {
+        nearest(Action::Split).unwrap_or("the allocator recorded no reason").to_owned()
+    } else {
+        reasons.join("; ")
+    }
+}
+
+/// Whether the value leaves this block for a parameter that starts in memory.
+fn is_passed_in_memory(draft: &Draft, problem: &Problem, value: VReg, before: InstId) -> bool {
+    let block = problem.block_of(before);
+    let Some(target) = problem.jump_target(block) else { return false };
+    let start = 2 * draft.insts[problem.first_inst(target)].label() + 1;
+    let mut params = problem.args(block).iter().zip(problem.params(target)).filter(|&(&arg, _)| arg == value);
+    params.any(|(_, param)| {
+        let homes = &draft.function.values[param.index()].homes;
+        homes.iter().any(|home| home.register.is_none() && (home.start..home.end).contains(&start))
+    })
+}
