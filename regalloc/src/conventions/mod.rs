@@ -95,7 +95,10 @@ impl Conventions {
 
     /// The registers to allocate from, starting with those that the function's callees make it clobber anyway.
     pub fn registers(&self, func: &Function) -> RegisterFile {
-        let mut registers = RegisterFile::new(func.reserved, self.limit);
+        // A caller whose frame is addressed from `$fp` could not pass an argument in it.
+        let picks_argument_registers = func.entry_inst().operands.iter().any(|op| op.constraint == Constraint::Any);
+        let withheld = if picks_argument_registers { self.frame_pointer } else { RegSet::EMPTY };
+        let mut registers = RegisterFile::new(func.reserved | withheld, self.limit);
         if self.looks_into_callees {
             let taken = |inst: &Inst| {
                 inst.operands
