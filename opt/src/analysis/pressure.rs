@@ -7,8 +7,9 @@ use rustc_hash::FxHashSet;
 use super::flow::Flow;
 use crate::Options;
 
-/// A loop with more instructions than this is not examined, which keeps deep nests linear.
-pub const LARGEST_LOOP: usize = 1200;
+/// A loop with more instructions, or more levels of loops inside it, is not examined. That keeps deep nests linear.
+const LARGEST_LOOP: usize = 1200;
+const TALLEST_LOOP: u32 = 6;
 /// The registers of each class that a call preserves.
 const PRESERVED: [i32; 2] = [9, 6];
 
@@ -21,8 +22,12 @@ fn class_and_count(ty: Type) -> (usize, i32) {
 }
 
 pub fn is_too_large(func: &Function, flow: &Flow, this: Loop) -> bool {
-    let blocks = flow.loops().blocks(this);
-    blocks.len() > LARGEST_LOOP / 4 || blocks.iter().map(|&block| func[block].insts.len()).sum::<usize>() > LARGEST_LOOP
+    let (loops, mut size) = (flow.loops(), 0);
+    let deepest = loops.depth(loops.header(this)) + TALLEST_LOOP;
+    loops.blocks(this).iter().any(|&block| {
+        size += 1 + func[block].insts.len();
+        size > LARGEST_LOOP || loops.depth(block) > deepest
+    })
 }
 
 impl Room {
