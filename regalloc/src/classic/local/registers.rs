@@ -34,12 +34,6 @@ pub struct Registers<'a> {
     held_in: SecondaryMap<VReg, Option<PReg>>,
 }
 
-/// The other registers that share storage with one.
-#[inline]
-pub fn aliases(register: PReg) -> impl Iterator<Item = PReg> {
-    RegSet::of(&[register]).overlapping().without(register).iter()
-}
-
 impl<'a> Registers<'a> {
     pub fn new(problem: &'a Problem<'a>, webs: Option<Webs>, trace: &'a mut Trace) -> Registers<'a> {
         let slot_count = webs.as_ref().map_or(problem.vreg_count() as u32, Webs::slot_count);
@@ -102,7 +96,7 @@ impl<'a> Registers<'a> {
     }
 
     fn disable_aliases(&mut self, register: PReg, before: InstId) {
-        for alias in aliases(register) {
+        for alias in RegSet::of(&[register]).overlapping().without(register).iter() {
             self.holder(alias).into_iter().for_each(|value| self.spill(value, before));
             self.states[alias.index()] = State::Disabled;
         }
