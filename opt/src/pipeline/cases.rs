@@ -24,7 +24,12 @@ impl Observer for Verifier {
 
 fn run_named(name: &str, program: &mut Program) {
     let all_steps = OPTIMIZE.iter().flat_map(|stage| if let Each(steps) = stage { *steps } else { &[] });
-    match all_steps.chain(LEGALIZE).chain(FINISH).find(|step| matches!(step, Pass(found, ..) if *found == name)) {
+    match all_steps
+        .chain(LEGALIZE)
+        .chain(FINISH)
+        .chain(&[SIMPLIFY, CLEAN])
+        .find(|step| matches!(step, Pass(found, ..) if *found == name))
+    {
         Some(step) => run_stages(&[Each(std::slice::from_ref(step))], program, &mut Verifier),
         None => {
             let stage = OPTIMIZE.iter().find(|stage| matches!(stage, Whole(found, ..) if *found == name));
