@@ -23,7 +23,7 @@ function play(scenario) {
 }
 
 function explanation() {
-  expect(document.title !== "obeyed" && !all("img").length && text("#source").includes("</script>"), "source stays text");
+  expect(document.title !== "obeyed" && !all("img").length && text("#source").includes("<img src=x>"), "source stays text");
   expect(all("#function")[0].value === "mix", "it opens on the costliest function");
   expect(all("#mir .held").length && all("#mir .stored").length && all("#mir .edit.spill").length, "ranges are drawn");
   expect(text("#flow").includes("100"), "blocks have their counts");

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::Folder;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --window-size=1400,850 --dump-dom";
+                     --disable-component-update --disable-sync --log-level=3 --window-size=1400,850 --dump-dom";
 
 #[track_caller]
 fn check(command: &str, scenario: &str) {

@@ -55,8 +55,12 @@ impl<'a> Parser<'a, '_> {
     fn inputs(&mut self, scanner: &mut Scanner<'a>, inst: &mut Inst, block: Block) -> Parsed<()> {
         let info = inst.opcode.info();
         let mut is_first = true;
-        let mut comma =
-            |scanner: &mut Scanner| if std::mem::take(&mut is_first) { Ok(()) } else { scanner.expect(",") };
+        let mut comma = |scanner: &mut Scanner| {
+            if scanner.at_line_end() {
+                return Err(scanner.error(format!("`{}` needs another operand", info.name)));
+            }
+            if std::mem::take(&mut is_first) { Ok(()) } else { scanner.expect(",") }
+        };
         if info.imm == ImmKind::Callee {
             comma(scanner)?;
             inst.imm = self.immediate(scanner)?;

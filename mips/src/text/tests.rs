@@ -36,6 +36,7 @@ fn refused(body: &str, at: &str, message: &str) {
 #[test]
 fn mistakes_are_located() {
     refused("frob %a; ret", "frob", "there is no instruction `frob`");
+    refused("%b = addu %a; ret", "%a", "`addu` needs another operand");
     refused("j away", "away", "no block has this label");
     refused("%b = addu %a, %c; ret", "addu", "this reads a value that some path has not assigned");
     refused("%b = addiu %a, 40000; ret", "addiu", "the immediate does not fit this instruction on this target");

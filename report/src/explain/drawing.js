@@ -13,8 +13,18 @@ const element = (tag, attributes, ...children) => fill(document.createElement(ta
 const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const greatest = (numbers, least) => numbers.reduce((a, b) => Math.max(a, b), least);
-const grouped = count => count?.toLocaleString("en") ?? "";
-const brief = count => count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+const formatter = options => (format => count => (count == null ? "" : format(count)))(new Intl.NumberFormat("en", options).format);
+const grouped = formatter({});
+const brief = formatter({ notation: "compact", maximumSignificantDigits: 3 });
+
+/** Rows in batches, each of which the browser lays out only when it comes into sight. */
+function batched(rows) {
+  const SIZE = 64;
+  return Array.from({ length: Math.ceil(rows.length / SIZE) }, (_, index) => {
+    const batch = rows.slice(index * SIZE, (index + 1) * SIZE);
+    return element("div", { class: "batch", style: `contain-intrinsic-height:${batch.length * ROW}px` }, batch);
+  });
+}
 
 /** A colour for each register in use, with those that come early far apart in hue. */
 function registerColours(func) {
@@ -88,7 +98,7 @@ function drawFlow(func, room) {
       shape("title", {}, `${block.name}: ${grouped(weight(block))}`),
       shape("rect", { x: -width / 2, y: -height / 2, width, height, rx: 5, fill: `hsl(28 95% ${99 - 26 * Math.sqrt(weight(block) / hottest)}%)` }),
       shape("text", { x: 7 - width / 2, y: 4, class: "name" }, block.name),
-      shape("text", { x: width / 2 - 7, y: 4, "text-anchor": "end" }, weight(block) == null ? "" : brief(weight(block))));
+      shape("text", { x: width / 2 - 7, y: 4, "text-anchor": "end" }, brief(weight(block))));
   return shape("svg", { width: total, height: layers.length * down + 4 },
     shape("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
       shape("path", { d: "M0 0L8 4L0 8z" })),
@@ -105,7 +115,7 @@ function drawGraph(func, neighbours, ring, centre, look, [width, height]) {
     const level = 1 - 2 * Math.abs((2 * (index + 0.5)) / ring.length - 1);
     const y = ring.length > 10 ? level : -up;
     const x = ring.length > 10 ? Math.sign(across) * Math.sqrt(1 - 0.92 * level * level) : across;
-    return [value, { x: width / 2 + x * (width / 2 - 86), y: height / 2 + y * (height / 2 - 12), side: across < 0 ? -1 : 1 }];
+    return [value, { x: width / 2 + x * (width / 2 - 100), y: height / 2 + y * (height / 2 - 12), side: across < 0 ? -1 : 1 }];
   }));
   if (centre != null) places.set(centre, { x: width / 2, y: height / 2, side: 1 });
 

@@ -26,7 +26,7 @@ function showFunction(func) {
   show("source", data.source.map(sourceLine));
   show("mir", element("div", { class: "listing" }, func.rows.map(listingRow), drawRanges(func, view.colours)));
   byId("mir").style.setProperty("--lanes", `${byId("mir").querySelector("svg").getAttribute("width")}px`);
-  show("assembly", func.assembly.map(assemblyLine));
+  show("assembly", batched(func.assembly.map(assemblyLine)));
   show("flow", drawFlow(func, byId("flow").clientWidth - 18));
   show("flow-unit", func.was_run ? "times run" : "estimated runs for each call");
   show("registers",
@@ -84,7 +84,7 @@ function listingRow(row, index) {
 function assemblyLine(line) {
   const [code, remark] = line.text.split(/\s+#(.*)/);
   return element("div", { class: `row ${line.kind}`, "data-row": line.row },
-    element("span", { class: "margin", title: grouped(line.runs) }, line.runs == null ? "" : brief(line.runs)),
+    element("span", { class: "margin", title: grouped(line.runs) }, brief(line.runs)),
     element("span", { class: "code" }, code),
     remark ? element("span", { class: "places" }, `#${remark}`) : null);
 }
@@ -103,7 +103,7 @@ function listDecisions() {
         register ? ` (${register})` : null,
         element("span", { class: "reason" }, ` ${reason}`)));
   };
-  show("decisions", decisions.length ? view.steps.map(item) : element("p", {}, "The allocator recorded no decisions."));
+  show("decisions", decisions.length ? batched(view.steps.map(item)) : element("p", {}, "The allocator recorded no decisions."));
   byId("slider").max = view.steps.length;
 }
 
@@ -116,12 +116,13 @@ function select({ value, rows = [], line, step }, clicked) {
   const chosen = new Set(rows);
   const lines = new Set([line, ...rows.map(row => func.rows[row].line)]);
   const blocks = new Set(rows.map(row => func.rows[row].block));
+  const wanted = [];
   const mark = (pane, key, test) => {
     let first;
     for (const node of byId(pane).querySelectorAll(`[data-${key}]`)) {
       if (node.classList.toggle("chosen", test(Number(node.dataset[key])))) first ??= node;
     }
-    if (first && byId(pane) !== clicked && key !== "value") reveal(first, byId(pane));
+    if (first && byId(pane) !== clicked && key !== "value") wanted.push([first, byId(pane)]);
   };
   mark("source", "line", index => lines.has(index));
   mark("mir", "row", index => chosen.has(index));
@@ -129,7 +130,6 @@ function select({ value, rows = [], line, step }, clicked) {
   mark("assembly", "row", index => chosen.has(index));
   mark("flow", "block", index => blocks.has(index));
   mark("decisions", "step", index => index === step);
-  mark("decisions", "value", index => index === value);
 
   const states = statesAfter(step);
   for (const lane of byId("mir").querySelectorAll("g")) {
@@ -137,6 +137,7 @@ function select({ value, rows = [], line, step }, clicked) {
   }
   byId("mir").classList.toggle("focused", value != null);
   showGraph(states);
+  wanted.forEach(([node, pane]) => reveal(node, pane));
   const position = view.steps.indexOf(step) + 1;
   byId("slider").value = position;
   show("position", `${position} / ${view.steps.length}`);
@@ -204,7 +205,7 @@ function describe(value) {
   const reason = own.find(row => row.reason)?.reason;
   return [
     element("b", {}, values[value].name),
-    homes.size ? ` lives in ${[...homes].join(", ")}` : " is kept nowhere",
+    homes.size ? ` is finally kept in ${[...homes].join(", ")}` : " is finally kept nowhere",
     edits.filter(([, count]) => count).map(([name, count]) => ` · ${name}: ${count}`),
     reason ? ` · stored because ${reason}` : null,
   ];

@@ -25,7 +25,7 @@ impl Explanation {
                 span.muted { b { (self.allocator) } " with " (self.registers) " registers" }
                 div #totals {}
             }
-            @for note in &self.notes { p.note { (note) } }
+            @for note in &self.notes { p.note { (with_code(note)) } }
             noscript { p.note { "This page needs JavaScript." } }
             main {
                 (pane("source", "Source", html! {}))
@@ -41,6 +41,11 @@ impl Explanation {
         };
         page(&format!("{}: nova explain", self.program), include_str!("explain.css"), body)
     }
+}
+
+/// What a message has between backticks is code.
+fn with_code(message: &str) -> Markup {
+    html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 fn pane(id: &str, title: &str, tools: Markup) -> Markup {

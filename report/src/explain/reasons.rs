@@ -20,6 +20,9 @@ pub(super) fn give<'a>(
         for (above, edit) in edits[before].iter().rev().enumerate() {
             if let Location::Slot(_) = edit.destination() {
                 let reason = match edit.value() {
+                    Some(value) if breaks_cycle(problem, &events[value], &edits[before], *edit, before) => {
+                        "the moves on this edge form a cycle, and no register is free to break it".to_owned()
+                    }
                     Some(value) => reason(draft, problem, &events, value, before),
                     None => "its register is borrowed for a move between two slots".to_owned(),
                 };
@@ -27,6 +30,15 @@ pub(super) fn give<'a>(
             }
         }
     }
+}
+
+/// Whether a store before a jump is undone at once, and was no decision of the allocator's.
+fn breaks_cycle(problem: &Problem, events: &[&Event], edits: &[Edit], store: Edit, before: InstId) -> bool {
+    let is_here = |event: &Event| event.at.is_none_or(|at| at.index().abs_diff(before.index()) <= 1);
+    before == problem.terminator(problem.block_of(before))
+        && !problem.args(problem.block_of(before)).is_empty()
+        && edits.iter().skip_while(|&&edit| edit != store).any(|edit| edit.source() == store.destination().into())
+        && !events.iter().any(|event| matches!(event.action, Action::Spill | Action::Coalesce) && is_here(event))
 }
 
 /// Why the value leaves its register, then why it is stored where it is.

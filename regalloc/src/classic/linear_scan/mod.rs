@@ -155,6 +155,7 @@ impl Scan<'_> {
                 self.deactivate(value);
                 if !self.try_allocate(value, start, problem.registers.allocatable()) {
                     self.place(value, start, None);
+                    self.record_waiting(value, start, "no register is free for it at the head of the loop");
                 }
             }
         }
@@ -215,6 +216,8 @@ impl Scan<'_> {
                 let own = self.foresight.distance(op.vreg, reading);
                 if self.furthest(allowed, reading).is_some_and(|(_, distance)| distance > own) {
                     self.allocate(op.vreg, reading, allowed);
+                } else {
+                    self.record_waiting(op.vreg, reading, "no register is free, and its next use is furthest away");
                 }
             }
         }
@@ -249,6 +252,10 @@ impl Scan<'_> {
             let reason = "the loop has not used it yet, so it leaves its register before the loop";
             self.trace.record(|| Event::new(Action::Split, value, reason).at(split.inst()));
         }
+    }
+
+    fn record_waiting(&mut self, value: VReg, point: Point, reason: &'static str) {
+        self.trace.record(|| Event::new(Action::Spill, value, reason).at(point.inst()));
     }
 
     fn assign(&mut self, value: VReg, point: Point, register: PReg, reason: &'static str) {
