@@ -2,7 +2,7 @@
 //!
 //! Needs: a draft whose values have their homes.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use nova_ir::graph::Lists;
 use nova_mips::mir::{InstId, VReg};
 use nova_regalloc::{Action, Edit, Event, Location, Problem};
@@ -16,6 +16,7 @@ pub(super) fn give<'a>(
     events: impl DoubleEndedIterator<Item = &'a Event> + Clone,
 ) {
     let events = Lists::from_pairs(problem.vreg_count(), events.map(|event| (event.value, event)));
+    let passed = passed_in_memory(draft, problem);
     for before in draft.insts.keys() {
         for (above, edit) in edits[before].iter().rev().enumerate() {
             if let Location::Slot(_) = edit.destination() {
@@ -23,7 +24,7 @@ pub(super) fn give<'a>(
                     Some(value) if breaks_cycle(problem, &events[value], &edits[before], *edit, before) => {
                         "the moves on this edge form a cycle, and no register is free to break it".to_owned()
                     }
-                    Some(value) => reason(draft, problem, &events, value, before),
+                    Some(value) => reason(problem, &events, value, before, passed.contains(value)),
                     None => "its register is borrowed for a move between two slots".to_owned(),
                 };
                 draft.function.rows[draft.insts[before].row - 1 - above].reason = Some(reason);
@@ -42,7 +43,7 @@ fn breaks_cycle(problem: &Problem, events: &[&Event], edits: &[Edit], store: Edi
 }
 
 /// Why the value leaves its register, then why it is stored where it is.
-fn reason(draft: &Draft, problem: &Problem, events: &Lists<VReg, &Event>, value: VReg, before: InstId) -> String {
+fn reason(problem: &Problem, events: &Lists<VReg, &Event>, value: VReg, before: InstId, is_passed: bool) -> String {
     let merged_into = events[value].iter().filter(|event| event.action == Action::Coalesce).find_map(|it| it.other);
     let nearest_of = |value: VReg, action| {
         let events = events[value].iter().filter(|event| event.action == action);
@@ -51,7 +52,7 @@ fn reason(draft: &Draft, problem: &Problem, events: &Lists<VReg, &Event>, value:
     let merged_into = merged_into.filter(|other| other.index() < problem.vreg_count());
     let nearest = |action| nearest_of(value, action).or_else(|| nearest_of(merged_into?, action));
     let cause = nearest(Action::Evict)
-        .or_else(|| is_passed_in_memory(draft, problem, value, before).then_some("the next block expects it in memory"))
+        .or(is_passed.then_some("a later block expects it in memory"))
         .or_else(|| problem.saved_register(value).map(|_| "the caller needs this value back"));
     let mut reasons: Vec<&str> = cause.into_iter().chain(nearest(Action::Spill)).collect();
     reasons.dedup();
@@ -62,14 +63,17 @@ fn reason(draft: &Draft, problem: &Problem, events: &Lists<VReg, &Event>, value:
     }
 }
 
-/// Whether the value leaves this block for a parameter that starts in memory.
-fn is_passed_in_memory(draft: &Draft, problem: &Problem, value: VReg, before: InstId) -> bool {
-    let block = problem.block_of(before);
-    let Some(target) = problem.jump_target(block) else { return false };
-    let start = 2 * draft.insts[problem.first_inst(target)].label() + 1;
-    let mut params = problem.args(block).iter().zip(problem.params(target)).filter(|&(&arg, _)| arg == value);
-    params.any(|(_, param)| {
-        let homes = &draft.function.values[param.index()].homes;
-        homes.iter().any(|home| home.register.is_none() && (home.start..home.end).contains(&start))
-    })
+/// The arguments of the block parameters that start in memory.
+fn passed_in_memory(draft: &Draft, problem: &Problem) -> EntitySet<VReg> {
+    let mut passed = EntitySet::new();
+    for (block, target) in problem.order().iter().filter_map(|&block| Some((block, problem.jump_target(block)?))) {
+        let start = 2 * draft.insts[problem.first_inst(target)].label() + 1;
+        let starts_in_memory = |param: &VReg| {
+            let homes = &draft.function.values[param.index()].homes;
+            homes.iter().any(|home| home.register.is_none() && (home.start..home.end).contains(&start))
+        };
+        let pairs = problem.args(block).iter().zip(problem.params(target));
+        passed.extend(pairs.filter(|(_, param)| starts_in_memory(param)).map(|(&arg, _)| arg));
+    }
+    passed
 }
