@@ -45,6 +45,8 @@ refusals! {
     NAMED_VARIADIC  "named variadic macro parameters, a GNU extension" "write `...`, and `__VA_ARGS__` in the body";
     VARIABLE_MEMBER "members of variable size, a GNU extension" "use a pointer, or a flexible array member";
     UNDERALIGNED    "types with less than their natural alignment" "copy unaligned data with `memcpy`";
+    FLEXIBLE_VALUES "initial values for a flexible array member, a GNU extension" "give the array a length, or fill it in after `malloc`";
+    EMPTY_VALUE     "initialising an empty struct from an expression, a GNU extension" "give the struct a member";
     UNION_CAST      "casts to a struct or union, a GNU extension" "use a compound literal, as in `(union U){ .member = x }`";
 }
 

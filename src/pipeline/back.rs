@@ -93,7 +93,8 @@ impl Pipeline {
                 framed.push(self.lower_frame(module, allocated)?);
             }
             conventions.publish(group.iter().zip(framed.iter().map(|(func, _)| func)));
-            for (func, frame_bytes) in framed {
+            for (mut func, frame_bytes) in framed {
+                func.preserved = conventions.preserved_by(&func);
                 self.monitor.begin("finish", Some(func.symbol));
                 routines.push(nova_emit::finish(func, frame_bytes, emit_options));
             }

@@ -122,7 +122,9 @@ fn is_operand((kind, operand): (char, &str)) -> bool {
         'l' => is_label(operand),
         'a' => {
             let (label, offset) = operand.split_once('+').unwrap_or((operand, "0"));
-            is_label(label) && is_number(offset, i32::MIN.into()..=i32::MAX.into())
+            // MARS reads `e+4` as an exponent.
+            let is_exponent = operand.contains("e+") || operand.contains("E+");
+            !is_exponent && is_label(label.trim_end()) && is_number(offset, i32::MIN.into()..=i32::MAX.into())
         }
         'm' => match operand.strip_suffix(')').and_then(|operand| operand.split_once('(')) {
             Some((offset, base)) => is_operand(('r', base)) && (is_operand(('s', offset)) || is_operand(('a', offset))),

@@ -151,6 +151,10 @@ impl Printer<'_> {
     pub(super) fn address(&mut self, object: Object, offset: i32) {
         self.out.push_str(&self.names.object(object));
         if offset != 0 {
+            // MARS would take the end of `table+4` for an exponent.
+            if !self.program.target.is_linux() && self.out.ends_with(['e', 'E']) {
+                self.out.push(' ');
+            }
             self.out.push_str(if offset > 0 { "+" } else { "" });
             self.number(offset);
         }

@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::convert::Purpose;
 use super::{Checked, Checker, Node};
-use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, Designator, Entry, Initializer};
 use crate::tree::{Definition, Expr, ExprKind, Linkage, Part};
 use crate::types::{Bits, Length, Qualifiers, Record, Type};
+use crate::{limits, refusals};
 
 /// An object or a piece of one.
 #[derive(Clone, Copy)]
@@ -187,6 +187,10 @@ impl<'a> Checker<'a, '_> {
         for entry in list.entries {
             self.designate(&mut path, entry.designators)?;
             let Some(child) = next_child(&mut path) else {
+                let last = object.ty.as_record().and_then(|record| record.fields().last());
+                if last.is_some_and(|field| !field.ty.is_complete()) {
+                    return refusals::FLEXIBLE_VALUES.report(&mut self.session.reports, entry.value.span());
+                }
                 self.excess(object.ty, entry.value.span());
                 continue;
             };
@@ -278,6 +282,9 @@ impl<'a> Checker<'a, '_> {
                 format_args!("`{ty}` cannot be initialised from `{}`", value.ty),
                 "list its elements in `{ }`",
             );
+        }
+        if ty.size() == Some(0) {
+            return refusals::EMPTY_VALUE.report(&mut self.session.reports, span);
         }
         let value = self.read(value)?;
         let value = self.assigned(value, ty, Purpose::Initializer)?;

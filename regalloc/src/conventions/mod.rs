@@ -180,6 +180,12 @@ impl Conventions {
         }
     }
 
+    /// What the callers of a published function expect to find unchanged. Later passes must not write there on any path
+    /// that returns, as they might by filling a delay slot from one that does not.
+    pub fn preserved_by(&self, func: &Function) -> RegSet {
+        (Bank::Int.registers() | Bank::Float.registers()) - self.callees[func.symbol].clobbers.overlapping()
+    }
+
     /// Records what callers need to know of a group: each function as it was allocated, and as it ended up.
     pub fn publish<'a>(&mut self, group: impl Iterator<Item = (&'a Function, &'a Function)> + Clone) {
         let members: rustc_hash::FxHashSet<Symbol> = group.clone().map(|(before, _)| before.symbol).collect();
