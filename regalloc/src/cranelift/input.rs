@@ -63,6 +63,26 @@ fn is_detoured(problem: &Problem, inst: InstId, operand: &Operand) -> bool {
     }
 }
 
+/// The operands of an instruction. If one needs the same register throughout, and fixed registers or clobbers leave few
+/// of those, `regalloc2` may give the last to another operand and then fail. So there the others get fixed registers, which
+/// spare the lasting ones as far as they can.
+fn steered_operands(problem: &Problem, inst: InstId) -> impl Iterator<Item = Operand> {
+    let (operands, demands) = (problem.operands(inst), problem.demands(inst));
+    let spans = |op: &Operand| op.is_spanning_def() || (op.is_free_use() && op.access == Access::LateUse);
+    let is_tight = demands != Demands::default() && operands.iter().any(spans);
+    let mut taken = demands;
+    operands.iter().map(move |&op| {
+        if !is_tight || op.constraint != Constraint::Any || op.is_tied_use || spans(&op) {
+            return op;
+        }
+        let taken = if op.access.is_use() { &mut taken.before } else { &mut taken.after };
+        let free = problem.registers.of_bank(op.bank) - *taken;
+        let reg = (free & (demands.before | demands.after)).first().or(free.first()).expect("the problem has room");
+        taken.insert(reg);
+        Operand { constraint: Constraint::Fixed(reg), ..op }
+    })
+}
+
 fn value(problem: &Problem, vreg: VReg) -> ra::VReg {
     ra::VReg::new(vreg.index(), class(problem.bank(vreg)))
 }
@@ -111,7 +131,7 @@ impl<'a> Input<'a> {
             self.value_count += 1;
             ra::Operand::reg_fixed_def_at_start(ra::VReg::new(self.value_count - 1, class(reg.bank())), register(reg))
         });
-        self.operands.push(operands.iter().map(|op| operand(problem, inst, op)).chain(placeholders));
+        self.operands.push(steered_operands(problem, inst).map(|op| operand(problem, inst, &op)).chain(placeholders));
     }
 
     /// The successors of the block that an instruction ends, if it ends one.
