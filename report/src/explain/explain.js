@@ -161,6 +161,8 @@ function statesAfter(step) {
       state.mergedInto = action === "coalesce" ? other : null;
       state.isRemoved = action === "simplify" || action === "coalesce";
       state.isDecided ||= !state.isRemoved && action !== "freeze";
+      // Its later registers are those of short pieces, which are no nodes of the graph.
+      state.isSpilled ||= action === "spill";
       state.register = action === "spill" || action === "evict" ? null : register ?? state.register;
     }
     states.set(value, state);
@@ -181,10 +183,10 @@ function showGraph(states) {
   const look = value => {
     const state = states.get(value);
     const register = state ? state.register : func.values[value].homes.find(home => home.register)?.register;
-    const isStored = state ? state.isDecided && !register : func.values[value].homes.some(home => !home.register);
+    const isStored = state ? state.isSpilled || (state.isDecided && !register) : func.values[value].homes.some(home => !home.register);
     return {
       colour: isStored ? "var(--memory)" : colours.get(register) ?? "var(--paper)",
-      class: `${value === chosen ? "chosen" : ""} ${state?.isRemoved ? "removed" : ""}`,
+      class: `${value === chosen ? "chosen" : ""} ${state?.isRemoved && !state.isSpilled ? "removed" : ""}`,
     };
   };
   const busiest = () => [...neighbours].reduce((a, b) => (b[1].size > a[1].size ? b : a))[0];
