@@ -56,7 +56,10 @@ fn what_is_past_a_limit_is_refused_by_name() {
         (format!("#define s(x) #x\n#define f(x) s(x)\n{}", nest("f(", "\"\"", ")", 60)), "macro expansion"),
         (format!("#define f(x) x\n{}", nest("f(", "1", ")", 300)), "nesting of macro arguments"),
         ("int a[1 << 20][1 << 20];".to_owned(), "object size"),
-        ("struct s { char a[300000]; } s; int f(); int main(void) { return f(s); }".to_owned(), "size of an argument"),
+        (
+            "struct s { char a[300000]; } s; int f(); int main(void) { return f(s); }".to_owned(),
+            "the size of an argument",
+        ),
         ("struct { char a[1 << 30], b[1 << 30], c[1 << 30], d[1 << 30]; } s;".to_owned(), "object size"),
         ("_Alignas(1 << 20) char c;".to_owned(), "alignment"),
     ];
