@@ -119,6 +119,13 @@ fn shortened(message: impl Display) -> String {
 #[derive(Debug)]
 pub struct Reported;
 
+/// How much had been reported at some point.
+pub struct Mark {
+    kept: usize,
+    errors: usize,
+    warnings: usize,
+}
+
 #[derive(Default)]
 pub struct Reports<'a> {
     kept: Vec<Report>,
@@ -188,6 +195,16 @@ impl<'a> Reports<'a> {
 
     pub fn error_count(&self) -> usize {
         self.errors
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { kept: self.kept.len(), errors: self.errors, warnings: self.warnings }
+    }
+
+    /// Takes back all that has been reported since `mark`.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.kept.truncate(mark.kept);
+        (self.errors, self.warnings) = (mark.errors, mark.warnings);
     }
 
     pub fn record_macro(&mut self, name: Name<'a>, definition: Span) {

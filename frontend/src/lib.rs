@@ -53,6 +53,9 @@ pub struct Options {
 /// What the front end needs to know about the run-time library.
 pub trait Library {
     /// The text of a built-in header, such as `stdio.h`.
+    ///
+    /// A line is skipped if the program never spells the name that it declares. So each comment, directive and
+    /// declaration takes one line, and a declaration has one name: before its first `(`, or else before its `;`.
     fn header(&self, name: &str) -> Option<&str>;
 
     /// The name of the header that declares a function.
@@ -72,7 +75,7 @@ pub struct Output {
 
 /// Compiles and links `inputs`.
 pub fn compile(inputs: &[Input], options: &Options, library: &dyn Library) -> Output {
-    let arena = bumpalo::Bump::with_capacity(1 << 19);
+    let arena = bumpalo::Bump::with_capacity(1 << 18);
     let mut session = Session::new(&arena, options, library);
     let files: Vec<FileId> = inputs.iter().filter_map(|input| open(&mut session, input)).collect();
     let units: Vec<_> = files.iter().filter_map(|&file| check::check(&mut session, file).ok()).collect();

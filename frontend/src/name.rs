@@ -29,6 +29,11 @@ impl<'a> Name<'a> {
     pub fn keyword(self) -> Option<Kind> {
         self.0.keyword
     }
+
+    /// A key to sort by: names are numbered as they are first met.
+    pub fn index(self) -> u32 {
+        self.0.index
+    }
 }
 
 impl PartialEq for Name<'_> {
@@ -54,14 +59,27 @@ impl fmt::Display for Name<'_> {
 pub struct Names<'a> {
     arena: &'a Bump,
     table: FxHashMap<&'a str, Name<'a>>,
+    /// Most tokens are one character long, and are found here without hashing.
+    characters: [Option<Name<'a>>; 128],
 }
 
 impl<'a> Names<'a> {
     pub fn new(arena: &'a Bump) -> Self {
-        Self { arena, table: FxHashMap::with_capacity_and_hasher(896, Default::default()) }
+        Self { arena, table: FxHashMap::with_capacity_and_hasher(448, Default::default()), characters: [None; 128] }
     }
 
+    pub fn contains(&self, text: &str) -> bool {
+        self.table.contains_key(text)
+    }
+
+    #[inline]
     pub fn intern(&mut self, text: &'a str) -> Name<'a> {
+        let &[character] = text.as_bytes() else { return self.find_or_add(text) };
+        let name = self.characters[usize::from(character)].unwrap_or_else(|| self.find_or_add(text));
+        *self.characters[usize::from(character)].insert(name)
+    }
+
+    fn find_or_add(&mut self, text: &'a str) -> Name<'a> {
         let index = self.table.len() as u32;
         let entry = || Name(self.arena.alloc(Entry { text, index, keyword: token::keyword(text) }));
         *self.table.entry(text).or_insert_with(entry)
@@ -72,8 +90,11 @@ impl<'a> Names<'a> {
     }
 }
 
-/// A dense map from names, so that looking up a macro or a variable hashes nothing.
-pub struct NameMap<T>(Vec<Option<T>>);
+/// A dense map from names, so that looking up a macro or a variable hashes nothing. It is kept in pages, so that each of
+/// many source files pays only for the names that it uses.
+pub struct NameMap<T>(Vec<Option<Box<[Option<T>; PAGE]>>>);
+
+const PAGE: usize = 64;
 
 impl<T> Default for NameMap<T> {
     fn default() -> Self {
@@ -83,15 +104,17 @@ impl<T> Default for NameMap<T> {
 
 impl<T: Copy> NameMap<T> {
     pub fn get(&self, name: Name) -> Option<T> {
-        self.0.get(name.0.index as usize).copied().flatten()
+        let index = name.0.index as usize;
+        self.0.get(index / PAGE)?.as_ref()?[index % PAGE]
     }
 
     pub fn replace(&mut self, name: Name, value: Option<T>) -> Option<T> {
         let index = name.0.index as usize;
-        if index >= self.0.len() {
-            self.0.resize(index + 1, None);
+        if index / PAGE >= self.0.len() {
+            self.0.resize(index / PAGE + 1, None);
         }
-        std::mem::replace(&mut self.0[index], value)
+        let page = self.0[index / PAGE].get_or_insert_with(|| Box::new([None; PAGE]));
+        std::mem::replace(&mut page[index % PAGE], value)
     }
 }
 

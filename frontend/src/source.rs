@@ -45,7 +45,10 @@ pub struct FileId(usize);
 pub enum Origin {
     Disk(PathBuf),
     Memory,
+    /// A standard header, or the predefined macros.
     BuiltIn,
+    /// The macros of `-D`.
+    CommandLine,
 }
 
 pub struct File<'a> {
@@ -71,6 +74,11 @@ pub struct Excerpt<'a> {
 }
 
 impl<'a> File<'a> {
+    /// Whether its text is the compiler's, not the user's.
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.origin, Origin::BuiltIn | Origin::CommandLine)
+    }
+
     fn written_offset(&self, position: u32) -> usize {
         let offset = ((position - self.start) as usize).min(self.joined.len());
         let passed = &self.joins[..self.joins.partition_point(|&(joined, _)| joined <= offset)];
@@ -78,8 +86,8 @@ impl<'a> File<'a> {
     }
 
     fn line_starts(&self) -> &[usize] {
-        let breaks = self.written.match_indices('\n').map(|(at, _)| at + 1);
-        self.line_starts.get_or_init(|| std::iter::once(0).chain(breaks).collect())
+        let breaks = || memchr::memchr_iter(b'\n', self.written.as_bytes()).map(|at| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(breaks()).collect())
     }
 
     /// The line that holds `position`, counted from 1.
@@ -108,7 +116,9 @@ impl<'a> Sources<'a> {
     pub fn add(&mut self, arena: &'a Bump, name: String, origin: Origin, bytes: &'a [u8]) -> FileId {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         let written = match text {
-            text if text.contains('\r') => arena.alloc_str(&text.replace("\r\n", "\n").replace('\r', "\n")),
+            text if memchr::memchr(b'\r', text.as_bytes()).is_some() => {
+                arena.alloc_str(&text.replace("\r\n", "\n").replace('\r', "\n"))
+            }
             Cow::Owned(text) => arena.alloc_str(&text),
             Cow::Borrowed(text) => text,
         };
@@ -134,7 +144,7 @@ impl<'a> Sources<'a> {
     }
 
     pub fn is_built_in(&self, span: Span) -> bool {
-        self.file_at(span.start).origin == Origin::BuiltIn
+        self.file_at(span.start).is_built_in()
     }
 
     pub fn line(&self, span: Span) -> u32 {
@@ -153,7 +163,7 @@ impl<'a> std::ops::Index<FileId> for Sources<'a> {
 /// Removes each backslash that ends a line, with the line break. As in GCC, blanks between the two do not matter.
 fn join_lines<'a>(arena: &'a Bump, written: &'a str) -> (&'a str, Vec<(usize, usize)>) {
     let (mut joined, mut joins, mut copied) = (String::new(), Vec::new(), 0);
-    for (at, _) in written.match_indices('\\') {
+    for at in memchr::memchr_iter(b'\\', written.as_bytes()) {
         if let Some(rest) = written[at + 1..].trim_start_matches([' ', '\t']).strip_prefix('\n') {
             joined.push_str(&written[copied..at]);
             copied = written.len() - rest.len();

@@ -31,12 +31,13 @@ impl<'a> Token<'a> {
 #[logos(subpattern letter = r"[A-Za-z_$\u{c0}-\u{d6}\u{d8}-\u{f6}\u{f8}-\u{167f}\u{1681}-\u{1fff}\u{3040}-\u{d7ff}]")]
 #[logos(subpattern open_char = r"[LuU]?'([^'\\\n]|\\[^\n])*")]
 #[logos(subpattern open_string = r#"(L|u|U|u8)?"([^"\\\n]|\\[^\n])*"#)]
+#[logos(skip r"[ \t\x0b\x0c\x1a]+")]
 #[rustfmt::skip]
 pub enum Kind {
-    #[regex(r"[ \t\x0b\x0c\x1a]+")]
+    /// Or a comment that runs up to one.
+    #[regex(r"\n[ \t\n]*")]
     #[regex(r"//[^\n]*", allow_greedy = true)]
-    Space,
-    #[token("\n")] Newline,
+    Newline,
     /// Whether the comment is closed.
     #[token("/*", block_comment)] Comment(bool),
 
@@ -164,21 +165,38 @@ pub fn keyword(text: &str) -> Option<Kind> {
 
 /// The tokens of `text`, which starts at position `base`. The last is always [`Kind::End`].
 pub fn lex<'a>(text: &'a str, base: u32, names: &mut Names<'a>) -> Vec<Token<'a>> {
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 4 + 1);
-    let (mut starts_line, mut after_space) = (true, false);
-    for (kind, range) in Kind::lexer(text).spanned() {
+    let mut tokens = Vec::with_capacity(text.len() / 3 + 1);
+    lex_into(&mut tokens, text, base, names);
+    tokens.push(end(tokens.last().map_or(base, |last| last.span.end), names));
+    tokens
+}
+
+/// Appends the tokens of some whole lines.
+pub fn lex_into<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, base: u32, names: &mut Names<'a>) {
+    let (mut lexer, mut starts_line, mut last_end) = (Kind::lexer(text), true, 0);
+    while let Some(kind) = lexer.next() {
         match kind.unwrap_or(Kind::Stray) {
-            Kind::Space | Kind::Comment(true) => after_space = true,
-            Kind::Newline => (starts_line, after_space) = (true, true),
+            Kind::Comment(true) => {}
+            Kind::Newline => starts_line = true,
             kind => {
+                let (range, name) = (lexer.span(), names.intern(lexer.slice()));
                 let span = Span::new(base + range.start as u32, base + range.end as u32);
-                let name = names.intern(&text[range]);
-                tokens.push(Token { kind, name, span, starts_line, after_space, frozen: false });
-                (starts_line, after_space) = (false, false);
+                tokens.push(Token {
+                    kind,
+                    name,
+                    span,
+                    starts_line,
+                    after_space: range.start != last_end,
+                    frozen: false,
+                });
+                (starts_line, last_end) = (false, range.end);
             }
         }
     }
-    let span = tokens.last().map_or(Span::new(base, base), |last| last.span.after());
-    tokens.push(Token { kind: Kind::End, name: names.intern(""), span, starts_line: true, after_space, frozen: false });
-    tokens
+}
+
+/// The token that ends a file.
+pub fn end<'a>(position: u32, names: &mut Names<'a>) -> Token<'a> {
+    let span = Span::new(position, position);
+    Token { kind: Kind::End, name: names.intern(""), span, starts_line: true, after_space: true, frozen: false }
 }

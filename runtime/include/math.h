@@ -30,24 +30,99 @@ typedef double double_t;
 #define isnormal(x) (fpclassify(x) == FP_NORMAL)
 #define isfinite(x) __finite(x)
 #define signbit(x) __signbit(x)
-int isnan(double), isinf(double), __finite(double), __signbit(double), __fpclassify(double), __fpclassifyf(float);
+int isnan(double);
+int isinf(double);
+int __finite(double);
+int __signbit(double);
+int __fpclassify(double);
+int __fpclassifyf(float);
 
-double sqrt(double), fabs(double), floor(double), ceil(double), round(double), trunc(double), rint(double),
-    nearbyint(double), fmod(double, double), fmin(double, double), fmax(double, double), fdim(double, double),
-    copysign(double, double), ldexp(double, int), scalbn(double, int), frexp(double, int *), modf(double, double *),
-    pow(double, double), exp(double), exp2(double), expm1(double), log(double), log2(double), log10(double),
-    log1p(double), cbrt(double), hypot(double, double), sin(double), cos(double), tan(double), asin(double),
-    acos(double), atan(double), atan2(double, double), sinh(double), cosh(double), tanh(double);
+double sqrt(double);
+double fabs(double);
+double floor(double);
+double ceil(double);
+double round(double);
+double trunc(double);
+double rint(double);
+double nearbyint(double);
+double fmod(double, double);
+double fmin(double, double);
+double fmax(double, double);
+double fdim(double, double);
+double copysign(double, double);
+double ldexp(double, int);
+double scalbn(double, int);
+double frexp(double, int *);
+double modf(double, double *);
+double pow(double, double);
+double exp(double);
+double exp2(double);
+double expm1(double);
+double log(double);
+double log2(double);
+double log10(double);
+double log1p(double);
+double cbrt(double);
+double hypot(double, double);
+double sin(double);
+double cos(double);
+double tan(double);
+double asin(double);
+double acos(double);
+double atan(double);
+double atan2(double, double);
+double sinh(double);
+double cosh(double);
+double tanh(double);
 
-float sqrtf(float), fabsf(float), floorf(float), ceilf(float), roundf(float), truncf(float), rintf(float),
-    nearbyintf(float), fmodf(float, float), fminf(float, float), fmaxf(float, float), fdimf(float, float),
-    copysignf(float, float), ldexpf(float, int), scalbnf(float, int), frexpf(float, int *), modff(float, float *),
-    powf(float, float), expf(float), exp2f(float), expm1f(float), logf(float), log2f(float), log10f(float),
-    log1pf(float), cbrtf(float), hypotf(float, float), sinf(float), cosf(float), tanf(float), asinf(float),
-    acosf(float), atanf(float), atan2f(float, float), sinhf(float), coshf(float), tanhf(float);
+float sqrtf(float);
+float fabsf(float);
+float floorf(float);
+float ceilf(float);
+float roundf(float);
+float truncf(float);
+float rintf(float);
+float nearbyintf(float);
+float fmodf(float, float);
+float fminf(float, float);
+float fmaxf(float, float);
+float fdimf(float, float);
+float copysignf(float, float);
+float ldexpf(float, int);
+float scalbnf(float, int);
+float frexpf(float, int *);
+float modff(float, float *);
+float powf(float, float);
+float expf(float);
+float exp2f(float);
+float expm1f(float);
+float logf(float);
+float log2f(float);
+float log10f(float);
+float log1pf(float);
+float cbrtf(float);
+float hypotf(float, float);
+float sinf(float);
+float cosf(float);
+float tanf(float);
+float asinf(float);
+float acosf(float);
+float atanf(float);
+float atan2f(float, float);
+float sinhf(float);
+float coshf(float);
+float tanhf(float);
 
-long double sqrtl(long double), fabsl(long double), floorl(long double), ceill(long double), roundl(long double),
-    powl(long double, long double);
+long double sqrtl(long double);
+long double fabsl(long double);
+long double floorl(long double);
+long double ceill(long double);
+long double roundl(long double);
+long double powl(long double, long double);
 
-long lround(double), lroundf(float), lrint(double), lrintf(float);
-long long llround(double), llroundf(float);
+long lround(double);
+long lroundf(float);
+long lrint(double);
+long lrintf(float);
+long long llround(double);
+long long llroundf(float);

@@ -1,12 +1,32 @@
 #pragma once
-typedef signed char int8_t, int_least8_t, int_fast8_t;
-typedef unsigned char uint8_t, uint_least8_t, uint_fast8_t;
-typedef short int16_t, int_least16_t;
-typedef unsigned short uint16_t, uint_least16_t;
-typedef int int32_t, int_least32_t, int_fast16_t, int_fast32_t, intptr_t;
-typedef unsigned uint32_t, uint_least32_t, uint_fast16_t, uint_fast32_t, uintptr_t;
-typedef long long int64_t, int_least64_t, int_fast64_t, intmax_t;
-typedef unsigned long long uint64_t, uint_least64_t, uint_fast64_t, uintmax_t;
+typedef signed char int8_t;
+typedef signed char int_least8_t;
+typedef signed char int_fast8_t;
+typedef unsigned char uint8_t;
+typedef unsigned char uint_least8_t;
+typedef unsigned char uint_fast8_t;
+typedef short int16_t;
+typedef short int_least16_t;
+typedef unsigned short uint16_t;
+typedef unsigned short uint_least16_t;
+typedef int int32_t;
+typedef int int_least32_t;
+typedef int int_fast16_t;
+typedef int int_fast32_t;
+typedef int intptr_t;
+typedef unsigned uint32_t;
+typedef unsigned uint_least32_t;
+typedef unsigned uint_fast16_t;
+typedef unsigned uint_fast32_t;
+typedef unsigned uintptr_t;
+typedef long long int64_t;
+typedef long long int_least64_t;
+typedef long long int_fast64_t;
+typedef long long intmax_t;
+typedef unsigned long long uint64_t;
+typedef unsigned long long uint_least64_t;
+typedef unsigned long long uint_fast64_t;
+typedef unsigned long long uintmax_t;
 
 #define INT8_MIN (-128)
 #define INT8_MAX 127

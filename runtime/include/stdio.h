@@ -9,7 +9,9 @@ typedef struct __file FILE;
 #define _IOLBF 1
 #define _IONBF 2
 
-extern FILE *const stdin, *const stdout, *const stderr;
+extern FILE *const stdin;
+extern FILE *const stdout;
+extern FILE *const stderr;
 
 int printf(const char *, ...);
 int fprintf(FILE *, const char *, ...);
@@ -27,14 +29,25 @@ int vscanf(const char *, __builtin_va_list);
 int vfscanf(FILE *, const char *, __builtin_va_list);
 int vsscanf(const char *, const char *, __builtin_va_list);
 
-int putchar(int), putc(int, FILE *), fputc(int, FILE *);
-int puts(const char *), fputs(const char *, FILE *);
+int putchar(int);
+int putc(int, FILE *);
+int fputc(int, FILE *);
+int puts(const char *);
+int fputs(const char *, FILE *);
 size_t fwrite(const void *, size_t, size_t, FILE *);
 void perror(const char *);
 
-int getchar(void), getc(FILE *), fgetc(FILE *), ungetc(int, FILE *);
-char *fgets(char *, int, FILE *), *gets(char *);
+int getchar(void);
+int getc(FILE *);
+int fgetc(FILE *);
+int ungetc(int, FILE *);
+char *fgets(char *, int, FILE *);
+char *gets(char *);
 size_t fread(void *, size_t, size_t, FILE *);
 
-int feof(FILE *), ferror(FILE *), fflush(FILE *), setvbuf(FILE *, char *, int, size_t);
-void clearerr(FILE *), setbuf(FILE *, char *);
+int feof(FILE *);
+int ferror(FILE *);
+int fflush(FILE *);
+int setvbuf(FILE *, char *, int, size_t);
+void clearerr(FILE *);
+void setbuf(FILE *, char *);

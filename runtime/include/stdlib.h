@@ -20,11 +20,14 @@ _Noreturn void abort(void);
 int atexit(void (*)(void));
 
 int atoi(const char *);
-long atol(const char *), strtol(const char *, char **, int);
-long long atoll(const char *), strtoll(const char *, char **, int);
+long atol(const char *);
+long strtol(const char *, char **, int);
+long long atoll(const char *);
+long long strtoll(const char *, char **, int);
 unsigned long strtoul(const char *, char **, int);
 unsigned long long strtoull(const char *, char **, int);
-double atof(const char *), strtod(const char *, char **);
+double atof(const char *);
+double strtod(const char *, char **);
 float strtof(const char *, char **);
 long double strtold(const char *, char **);
 

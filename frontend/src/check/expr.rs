@@ -237,6 +237,7 @@ impl<'a> Checker<'a, '_> {
             None if !ty.is_complete() => {
                 self.fail(span, format_args!("`{record}` is not defined here, so its members are unknown"))
             }
+            None if self.session.reports.is_full() => self.fail(span, "there is no such member"),
             None => {
                 let members: Vec<&str> = record.members().iter().map(|(name, _)| name.text()).collect();
                 let help = match crate::name::closest(name.text(), members.iter().copied()) {

@@ -2,110 +2,14 @@
 //!
 //! A list is walked with a path of cursors, from the braced object down to the one that the next value goes into.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
-use rustc_hash::FxHashMap;
-
 use super::convert::Purpose;
+use super::parts::{Cursor, Object, Parts, next_child};
 use super::{Checked, Checker, Node};
+use crate::refusals;
 use crate::source::Span;
 use crate::syntax::ast::{self, Designator, Entry, Initializer};
 use crate::tree::{Definition, Expr, ExprKind, Linkage, Part};
-use crate::types::{Bits, Length, Qualifiers, Record, Type};
-use crate::{limits, refusals};
-
-/// An object or a piece of one.
-#[derive(Clone, Copy)]
-struct Object<'a> {
-    ty: Type<'a>,
-    offset: u32,
-    bits: Option<Bits>,
-}
-
-impl Object<'_> {
-    /// The bits that it takes, numbered in order of declaration.
-    fn extent(self) -> Range<u64> {
-        let start = u64::from(self.offset) * 8 + self.bits.map_or(0, |bits| bits.preceding.into());
-        start..start + self.bits.map_or(u64::from(self.ty.size().unwrap_or(0)) * 8, |bits| bits.width.into())
-    }
-}
-
-/// A position in an array, struct or union.
-#[derive(Clone, Copy)]
-struct Cursor<'a> {
-    parent: Object<'a>,
-    index: usize,
-}
-
-impl<'a> Cursor<'a> {
-    fn child(self) -> Option<Object<'a>> {
-        let Object { ty, offset, .. } = self.parent;
-        if let Some((element, length)) = ty.as_array() {
-            let size = element.size()?;
-            let length = if let Length::Fixed(length) = length {
-                length as usize
-            } else {
-                limits::OBJECT_SIZE.most / size.max(1) as usize
-            };
-            return (self.index < length).then(|| Object {
-                ty: element,
-                offset: offset + self.index as u32 * size,
-                bits: None,
-            });
-        }
-        let field = ty.as_record()?.fields().get(self.index).filter(|field| field.ty.is_complete())?;
-        Some(Object { ty: field.ty, offset: offset + field.offset, bits: field.bits })
-    }
-
-    fn union(self) -> Option<&'a Record<'a>> {
-        self.parent.ty.as_record().filter(|record| record.is_union())
-    }
-
-    fn advance(&mut self) {
-        self.index = if self.union().is_some() { usize::MAX } else { self.index + 1 };
-    }
-}
-
-#[derive(Default)]
-struct Parts<'a> {
-    /// By first bit, each with its end.
-    by_start: BTreeMap<u64, (u64, Part<'a>)>,
-    /// The member that each union, known by its offset and type, holds so far.
-    active: FxHashMap<(u32, *const Record<'a>), usize>,
-}
-
-impl<'a> Parts<'a> {
-    /// Forgets every part that overlaps `object`.
-    fn clear(&mut self, object: Object) {
-        let extent = object.extent();
-        if self.by_start.last_key_value().is_none_or(|(_, &(end, _))| end <= extent.start) {
-            return;
-        }
-        while let Some((&start, _)) =
-            self.by_start.range(..extent.end).next_back().filter(|(_, (end, _))| *end > extent.start)
-        {
-            self.by_start.remove(&start);
-        }
-    }
-
-    fn put(&mut self, object: Object, value: Node<'a>) {
-        self.clear(object);
-        let extent = object.extent();
-        if !extent.is_empty() {
-            self.by_start.insert(extent.start, (extent.end, Part { offset: object.offset, bits: object.bits, value }));
-        }
-    }
-
-    /// Notes that a value goes in at `cursor`. If that is another member of a union, the old one is forgotten.
-    fn enter(&mut self, cursor: Cursor<'a>) {
-        if let Some(union) = cursor.union()
-            && self.active.insert((cursor.parent.offset, union), cursor.index).is_some_and(|old| old != cursor.index)
-        {
-            self.clear(cursor.parent);
-        }
-    }
-}
+use crate::types::{Bits, Length, Qualifiers, Type};
 
 /// The completed type, and the initial value.
 type Initialized<'a> = Checked<(Type<'a>, &'a [Part<'a>])>;
@@ -123,13 +27,14 @@ impl<'a> Checker<'a, '_> {
         const FEW: usize = 16;
         let (ty, parts) = self.initializer(ty, initializer)?;
         let size = parts.iter().map(|part| part.offset + part.value.ty.size().unwrap_or(0)).max().unwrap_or(0);
+        let values: usize = parts.iter().map(|part| part.value.as_bytes().map_or(1, <[u8]>::len)).sum();
         // Several narrow values in each word are cheaper to copy too.
-        let is_worth_copying = parts.len() > FEW || ty.is_array() && parts.len() > size as usize / 4 + 3;
+        let is_worth_copying = values > FEW || ty.is_array() && values > size as usize / 4 + 3;
         if !is_worth_copying
-            || size as usize > parts.len() * FEW
+            || size as usize > values * FEW
             || !parts.iter().all(|part| is_constant(part.value, part.bits))
         {
-            return Ok((ty, parts));
+            return Ok((ty, self.spelled_out(parts)));
         }
         // A long table of constants is copied from a static image.
         let (span, read_only) = (initializer.span(), Qualifiers { constant: true, ..Qualifiers::NONE });
@@ -141,6 +46,25 @@ impl<'a> Checker<'a, '_> {
         Ok((ty, self.build.arena.alloc([Part { offset: 0, bits: None, value }])))
     }
 
+    /// `parts`, with one for each character of a string.
+    fn spelled_out(&self, parts: &'a [Part<'a>]) -> &'a [Part<'a>] {
+        if parts.iter().all(|part| part.value.as_bytes().is_none()) {
+            return parts;
+        }
+        let mut scalars = Vec::new();
+        for &part in parts {
+            let character = |(offset, &byte): (u32, &u8)| {
+                let value = self.build.integer(byte.cast_signed().into(), Type::CHAR, part.value.span);
+                Part { offset, bits: None, value }
+            };
+            match part.value.as_bytes() {
+                Some(bytes) => scalars.extend((part.offset..).zip(bytes).map(character)),
+                None => scalars.push(part),
+            }
+        }
+        self.build.arena.alloc_slice_copy(&scalars)
+    }
+
     fn initializer(&mut self, ty: Type<'a>, initializer: Initializer<'a>) -> Initialized<'a> {
         let span = initializer.span();
         if ty.has_variable_size() {
@@ -150,7 +74,7 @@ impl<'a> Checker<'a, '_> {
                 "fill it with a loop or `memset`",
             );
         }
-        let (mut parts, object) = (Parts::default(), Object { ty, offset: 0, bits: None });
+        let (mut parts, object) = (Parts::new(self.build), Object { ty, offset: 0, bits: None });
         let length = match initializer {
             Initializer::List(list) => self.list(&mut parts, object, list)?,
             Initializer::Expr(expr) => {
@@ -162,7 +86,7 @@ impl<'a> Checker<'a, '_> {
             Some((element, Length::Unknown)) => self.array_of(element, Length::Fixed(length as u32), span)?,
             _ => ty,
         };
-        Ok((ty, self.build.arena.alloc_slice_fill_iter(parts.by_start.into_values().map(|(_, part)| part))))
+        Ok((ty, parts.finish()))
     }
 
     /// Initialises `object` from a braced list, and gives the number of elements that it reaches.
@@ -266,11 +190,8 @@ impl<'a> Checker<'a, '_> {
         let (ty, span) = (object.ty, value.span);
         if let Some(bytes) = string_for(ty, value) {
             parts.clear(object);
-            let characters = (0..).map_while(|index| Cursor { parent: object, index }.child());
-            for (character, &byte) in characters.zip(bytes.iter().chain(&[0])) {
-                parts
-                    .put(character, self.build.convert(self.build.integer(byte.into(), Type::INT, span), character.ty));
-            }
+            let kept = ty.size().map_or(usize::MAX, |size| size as usize).min(bytes.len() + 1);
+            parts.put_bytes(object.offset, self.build.arena.alloc_slice_copy(&[bytes, &[0]].concat()[..kept]), span);
             if ty.size().is_some_and(|size| bytes.len() > size as usize) {
                 self.warn(span, format_args!("this string of {} bytes is cut short to fit `{ty}`", bytes.len()));
             }
@@ -308,22 +229,9 @@ impl<'a> Checker<'a, '_> {
     }
 }
 
-/// The object that the next value goes into, after leaving those that are full.
-fn next_child<'a>(path: &mut Vec<Cursor<'a>>) -> Option<Object<'a>> {
-    loop {
-        match path.last()?.child() {
-            None if path.len() > 1 => {
-                path.pop();
-                path.last_mut()?.advance();
-            }
-            child => return child,
-        }
-    }
-}
-
 /// Whether static storage can hold `value` from the start. An address needs a whole word.
 fn is_constant(value: Node, bits: Option<Bits>) -> bool {
-    value.constant().is_some_and(|constant| constant.base.is_none() || bits.is_none())
+    value.as_bytes().is_some() || value.constant().is_some_and(|constant| constant.base.is_none() || bits.is_none())
 }
 
 fn is_character_array(ty: Type) -> bool {

@@ -15,6 +15,7 @@ mod function;
 mod initializer;
 mod jump;
 mod operator;
+mod parts;
 mod specifier;
 mod statement;
 mod tag;
@@ -26,9 +27,10 @@ use self::function::Body;
 use self::tag::Tag;
 use crate::diagnostic::{Report, Reported};
 use crate::name::{Name, NameMap, Scopes};
+use crate::preprocess::Omitted;
 use crate::session::Session;
 use crate::source::{FileId, Span};
-use crate::syntax::ast::Item;
+use crate::syntax::ast::{self, Item};
 use crate::tree::{Build, Expr, Global, Local, Unit};
 use crate::types::Type;
 use crate::{limits, preprocess, syntax};
@@ -38,13 +40,13 @@ type Node<'a> = &'a Expr<'a>;
 
 /// Takes one source file through the preprocessor, the parser and the checker.
 pub fn check<'a>(session: &mut Session<'a>, file: FileId) -> Checked<Unit<'a>> {
-    let predefined = preprocess::predefined(session);
-    let tokens = preprocess::preprocess(session, &[predefined, file])?;
-    let items = syntax::parse(session, tokens)?;
+    let (tokens, omitted) = preprocess::preprocess(session, file)?;
+    let items = syntax::parse(session, tokens, &omitted)?;
     let mut checker = Checker {
         build: Build { arena: session.arena },
         session,
-        items: &items,
+        omitted,
+        functions: functions_in(items),
         scopes: Scopes::default(),
         tags: Scopes::default(),
         used_early: NameMap::default(),
@@ -57,7 +59,7 @@ pub fn check<'a>(session: &mut Session<'a>, file: FileId) -> Checked<Unit<'a>> {
         nesting: 0,
         chain: 0,
     };
-    for item in &items {
+    for item in items {
         _ = match *item {
             Item::Declaration(declaration) => checker.declaration(declaration),
             Item::Function(function) => checker.function(function),
@@ -65,6 +67,18 @@ pub fn check<'a>(session: &mut Session<'a>, file: FileId) -> Checked<Unit<'a>> {
     }
     checker.complete_tentative_definitions();
     Ok(checker.unit)
+}
+
+fn functions_in<'a>(items: &[Item<'a>]) -> NameMap<(&'a ast::Function<'a>, Span)> {
+    let mut functions = NameMap::default();
+    for item in items.iter().rev() {
+        if let Item::Function(function) = *item
+            && let Some(word) = function.declarator.name()
+        {
+            functions.replace(word.name, Some((function, word.span)));
+        }
+    }
+    functions
 }
 
 /// The library's own declaration of a function, and the header that has it.
@@ -104,7 +118,9 @@ impl Binding<'_> {
 struct Checker<'a, 's> {
     session: &'s mut Session<'a>,
     build: Build<'a>,
-    items: &'s [Item<'a>],
+    omitted: Omitted<'a>,
+    /// The first definition of each function, however far down it is.
+    functions: NameMap<(&'a ast::Function<'a>, Span)>,
     scopes: Scopes<'a, Binding<'a>>,
     tags: Scopes<'a, Tag<'a>>,
     /// The functions that are used above their first declaration.

@@ -3,8 +3,9 @@
 use super::{Binding, Checked, Checker};
 use crate::diagnostic::Reported;
 use crate::name::Name;
+use crate::preprocess::Sort;
 use crate::source::Span;
-use crate::syntax::ast::{self, BasicType, Declarator, Item, Specifier, SpecifierKind};
+use crate::syntax::ast::{self, BasicType, Declarator, Specifier, SpecifierKind};
 use crate::tree::{Global, Linkage};
 use crate::types::{Kind, Signature, Type};
 use crate::{refusals, standard};
@@ -15,14 +16,7 @@ impl<'a> Checker<'a, '_> {
         if let Some(global) = self.used_early.get(name) {
             return Ok(global);
         }
-        let items = if self.session.reports.is_full() { &[] } else { self.items };
-        let later = items.iter().find_map(|item| match item {
-            Item::Function(function) => {
-                function.declarator.name().filter(|word| word.name == name).map(|word| (function, word.span))
-            }
-            Item::Declaration(_) => None,
-        });
-        let global = if let Some((function, defined)) = later {
+        let global = if let Some((function, defined)) = self.functions.get(name) {
             self.defined_later(name, span, function, defined)?
         } else if let Some((global, header)) = super::library_declaration(self.session, name) {
             self.warn(span, format_args!("`{name}` is used without its header")).help(standard::include(header));
@@ -88,7 +82,8 @@ impl<'a> Checker<'a, '_> {
             (None, None) => {
                 let names =
                     self.scopes.names().filter(|&name| !matches!(self.scopes.get(name), Some(Binding::Poisoned)));
-                self.session.reports.fail_with_guess(span, message, name.text(), names.map(Name::text))
+                let omitted = self.omitted.names(Sort::Value).chain(self.omitted.names(Sort::Type));
+                self.session.reports.fail_with_guess(span, message, name.text(), names.map(Name::text).chain(omitted))
             }
         }
     }

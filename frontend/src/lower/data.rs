@@ -3,7 +3,7 @@
 use nova_ir::{Data, Datum};
 
 use super::Program;
-use crate::tree::{Constant, Definition, Global, Part};
+use crate::tree::{Constant, Definition, ExprKind, Global, Part};
 
 /// A gap of up to this many zeros is written out, to keep a table in one piece.
 const SMALL_GAP: u32 = 32;
@@ -26,6 +26,10 @@ impl<'a> Program<'a, '_> {
     }
 
     fn write(&mut self, contents: &mut Vec<(u32, Datum)>, part: &Part<'a>) {
+        if let ExprKind::Bytes(bytes) = part.value.kind {
+            let length = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+            return merge(contents, part.offset, &bytes[..length]);
+        }
         let Constant { base, bits } = part.value.constant().expect("the checker lets only constants through");
         if let Some(global) = base {
             return contents.push((part.offset, Datum::Address(self.reference(global), bits as i32)));
@@ -37,18 +41,22 @@ impl<'a> Program<'a, '_> {
         let taken = part.bits.map_or(0..image.len(), |field| {
             usize::from(field.preceding / 8)..usize::from(field.preceding + field.width).div_ceil(8)
         });
-        if image.iter().all(|&byte| byte == 0) {
-            return;
-        }
-        let offset = part.offset + taken.start as u32;
-        if !matches!(contents.last(), Some((start, datum @ Datum::Bytes(_))) if offset <= start + datum.size() + SMALL_GAP)
-        {
-            contents.push((offset, Datum::Bytes(Vec::new())));
-        }
-        if let Some((start, Datum::Bytes(bytes))) = contents.last_mut() {
-            let at = (offset - *start) as usize;
-            bytes.resize(at + taken.len(), 0);
-            bytes[at..].iter_mut().zip(&image[taken]).for_each(|(byte, new)| *byte |= new);
-        }
+        merge(contents, part.offset + taken.start as u32, &image[taken]);
+    }
+}
+
+/// Sets the bits of `image` at `offset`, which is at most one byte before the end of `contents`.
+fn merge(contents: &mut Vec<(u32, Datum)>, offset: u32, image: &[u8]) {
+    if image.iter().all(|&byte| byte == 0) {
+        return;
+    }
+    if !matches!(contents.last(), Some((start, datum @ Datum::Bytes(_))) if offset <= start + datum.size() + SMALL_GAP)
+    {
+        contents.push((offset, Datum::Bytes(Vec::new())));
+    }
+    if let Some((start, Datum::Bytes(bytes))) = contents.last_mut() {
+        let at = (offset - *start) as usize;
+        bytes.resize(at + image.len(), 0);
+        bytes[at..].iter_mut().zip(image).for_each(|(byte, new)| *byte |= new);
     }
 }

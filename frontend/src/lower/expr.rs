@@ -49,6 +49,7 @@ impl<'a> Lowering<'a, '_, '_> {
             | ExprKind::Member(..)
             | ExprKind::Element(..)
             | ExprKind::CompoundLiteral(..) => unreachable!("a place is read through `Load`"),
+            ExprKind::Bytes(_) => unreachable!("only static data holds bytes"),
         })
     }
 

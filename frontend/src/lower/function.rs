@@ -34,6 +34,9 @@ pub(super) fn lower<'a>(
 ) -> ir::Function {
     let (signature, attributes) = (function.signature, global.attributes.get());
     let mut func = ir::Function::new(call::signature(signature, signature.parameter_types()));
+    // Typical statements make this many values; growing the tables bit by bit would cost more than filling them.
+    func.values.reserve(4 * function.body.len());
+    func.blocks.reserve(function.labels as usize);
     func.pos = program.position(global.place());
     func.inlining = match (attributes.noinline, attributes.inline) {
         (true, _) => Inlining::Never,
@@ -43,7 +46,7 @@ pub(super) fn lower<'a>(
     let mut this = Lowering {
         program,
         variables: Variables::default(),
-        locals: FxHashMap::default(),
+        locals: FxHashMap::with_capacity_and_hasher(function.body.len() / 4, Default::default()),
         modifying: None,
         pos: func.pos,
         current: Some(func.entry()),

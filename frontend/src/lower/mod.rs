@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::name::{Name, NameMap};
 use crate::session::Session;
-use crate::source::{FileId, Origin, Span};
+use crate::source::{FileId, Span};
 use crate::tree::{Definition, Global, Unit};
 use crate::types::Record;
 
@@ -68,7 +68,7 @@ impl<'a> Program<'a, '_> {
     fn position(&mut self, span: Span) -> ir::Pos {
         let id = self.session.sources.id_at(span.start);
         let file = &self.session.sources[id];
-        if file.origin == Origin::BuiltIn {
+        if file.is_built_in() {
             return ir::Pos::default();
         }
         let first = self

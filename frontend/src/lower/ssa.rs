@@ -18,9 +18,9 @@ struct History {
     ty: Type,
     name: Option<Name>,
     /// Its last value in each block that writes it.
-    writes: Vec<(Block, Value)>,
+    writes: SmallVec<[(Block, Value); 4]>,
     /// The placeholder for its first value in each block that reads that.
-    reads: Vec<(Block, Value)>,
+    reads: SmallVec<[(Block, Value); 4]>,
 }
 
 #[derive(Default)]
@@ -28,13 +28,15 @@ pub struct Variables(PrimaryMap<Variable, History>);
 
 impl Variables {
     pub fn add(&mut self, ty: Type, name: Option<Name>) -> Variable {
-        self.0.push(History { ty, name, writes: Vec::new(), reads: Vec::new() })
+        self.0.push(History { ty, name, writes: SmallVec::new(), reads: SmallVec::new() })
     }
 
     pub fn write(&mut self, func: &mut Function, variable: Variable, block: Block, value: Value) {
         let history = &mut self.0[variable];
-        history.writes.pop_if(|(last, _)| *last == block);
-        history.writes.push((block, value));
+        match history.writes.last_mut() {
+            Some((last, held)) if *last == block => *held = value,
+            _ => history.writes.push((block, value)),
+        }
         if func[value].name.is_none() && !func[value].op.is_constant() {
             func[value].name = history.name.into();
         }
@@ -54,8 +56,9 @@ impl Variables {
     }
 
     /// Resolves every read, empties the blocks that cannot be reached, and gives the others.
-    pub fn finish(self, func: &mut Function) -> EntitySet<Block> {
-        let (mut reachable, mut predecessors) = (EntitySet::new(), Predecessors::new());
+    pub fn finish(mut self, func: &mut Function) -> EntitySet<Block> {
+        let blocks = func.blocks.len();
+        let (mut reachable, mut predecessors) = (EntitySet::with_capacity(blocks), Predecessors::with_capacity(blocks));
         for block in reverse_postorder(func) {
             reachable.insert(block);
             for (index, edge) in func[block].terminator.edges().iter().enumerate() {
@@ -65,12 +68,18 @@ impl Variables {
         for (_, data) in func.blocks.iter_mut().filter(|&(block, _)| !reachable.contains(block)) {
             *data = BlockData::default();
         }
-        let mut resolver =
-            Resolver { func, predecessors: &predecessors, on_entry: SecondaryMap::new(), on_exit: SecondaryMap::new() };
-        for (_, mut history) in self.0 {
-            history.reads.retain(|&(block, _)| reachable.contains(block));
+        let mut resolver = Resolver {
+            func,
+            predecessors: &predecessors,
+            on_entry: SecondaryMap::with_capacity(blocks),
+            on_exit: SecondaryMap::with_capacity(blocks),
+            live: Vec::with_capacity(blocks),
+            stack: Vec::with_capacity(blocks),
+        };
+        for history in self.0.values_mut() {
+            history.reads.retain(|&mut (block, _)| reachable.contains(block));
             if !history.reads.is_empty() {
-                resolver.resolve(&history);
+                resolver.resolve(history);
             }
         }
         func.resolve_aliases();
@@ -91,16 +100,19 @@ enum Source {
 struct Resolver<'f> {
     func: &'f mut Function,
     predecessors: &'f Predecessors,
-    /// These two describe the variable at hand, and are empty between variables.
+    /// The rest describe the variable at hand, and are empty between variables.
     on_entry: SecondaryMap<Block, Option<Source>>,
     on_exit: SecondaryMap<Block, Option<Value>>,
+    /// The blocks on whose entry it is live, predecessors first.
+    live: Vec<Block>,
+    stack: Vec<(Block, std::slice::Iter<'f, (Block, u32)>)>,
 }
 
 impl Resolver<'_> {
     fn resolve(&mut self, history: &History) {
         history.writes.iter().for_each(|&(block, value)| self.on_exit[block] = Some(value));
-        let live = self.live_in(history);
-        let mut joins = live.clone();
+        self.find_live(history);
+        let mut joins = self.live.clone();
         // Each round but the last removes a parameter. Predecessors come first, so only loops need further rounds.
         loop {
             let before = joins.len();
@@ -121,13 +133,13 @@ impl Resolver<'_> {
         for &(block, placeholder) in &history.reads {
             self.func[placeholder].op = Op::Alias(self.entering(block).settled());
         }
-        live.iter().for_each(|&block| self.on_entry[block] = None);
+        self.live.drain(..).for_each(|block| self.on_entry[block] = None);
         history.writes.iter().for_each(|&(block, _)| self.on_exit[block] = None);
     }
 
-    /// Gives a tentative parameter to each block on whose entry the variable is live, and lists them predecessors first.
-    fn live_in(&mut self, history: &History) -> Vec<Block> {
-        let (mut order, mut stack) = (Vec::new(), Vec::new());
+    /// Gives a tentative parameter to each block on whose entry the variable is live.
+    fn find_live(&mut self, history: &History) {
+        let stack = &mut self.stack;
         for &(read, _) in &history.reads {
             let mut next = Some(read);
             loop {
@@ -138,12 +150,11 @@ impl Resolver<'_> {
                 let Some((block, edges)) = stack.last_mut() else { break };
                 next = edges.map(|&(from, _)| from).find(|&from| self.on_exit[from].is_none());
                 if next.is_none() {
-                    order.push(*block);
+                    self.live.push(*block);
                     stack.pop();
                 }
             }
         }
-        order
     }
 
     /// Removes the block's parameter if only one value reaches it. A variable that was never written reads as zero.

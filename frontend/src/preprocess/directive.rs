@@ -83,11 +83,11 @@ impl<'a> Preprocessor<'a, '_> {
             }
             (Some("push_macro"), Some(name)) => {
                 let name = self.session.names.intern_copy(name);
-                self.pushed_macros.push((name, self.macros.get(name)));
+                self.pushed_macros.entry(name).or_default().push(self.macros.get(name));
             }
             (Some("pop_macro"), Some(name)) => {
-                if let Some(at) = self.pushed_macros.iter().rposition(|(pushed, _)| pushed.text() == name) {
-                    let (name, definition) = self.pushed_macros.remove(at);
+                let name = self.session.names.intern_copy(name);
+                if let Some(definition) = self.pushed_macros.get_mut(&name).and_then(Vec::pop) {
                     self.macros.replace(name, definition);
                 }
             }

@@ -3,6 +3,7 @@
 //! Tokens are pulled one at a time: from `pending`, which holds expansions that are yet to be rescanned, or else from the
 //! innermost open file, whose directives run as they are passed. Every loop spends from a budget, so it ends.
 
+mod abridge;
 mod condition;
 mod directive;
 mod expand;
@@ -12,40 +13,26 @@ mod predefined;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::predefined::predefined;
+pub use self::abridge::{Omitted, Sort};
 use self::{condition::Group, macros::Macro};
 use crate::diagnostic::Reported;
 use crate::name::{Name, NameMap};
 use crate::session::Session;
-use crate::source::FileId;
+use crate::source::{FileId, Origin};
 use crate::token::{Kind, Token};
 
-/// Preprocesses `files` as one translation unit. The result ends with [`Kind::End`].
-pub fn preprocess<'a>(session: &mut Session<'a>, files: &[FileId]) -> Result<Vec<Token<'a>>, Reported> {
-    let errors = session.reports.error_count();
-    let mut preprocessor = Preprocessor {
-        session,
-        files: Vec::new(),
-        pending: Vec::new(),
-        macros: NameMap::default(),
-        pushed_macros: Vec::new(),
-        included_once: FxHashSet::default(),
-        included_tokens: 0,
-        expanded_tokens: 0,
-        argument_depth: 0,
-        counter: 0,
-    };
-    preprocessor.define_computed_macros();
-    for &file in files.iter().rev() {
-        preprocessor.enter(file);
+/// Preprocesses `file` as one translation unit. The tokens end with [`Kind::End`].
+pub fn preprocess<'a>(session: &mut Session<'a>, file: FileId) -> Result<(Vec<Token<'a>>, Omitted<'a>), Reported> {
+    let before = session.reports.mark();
+    let mut abridging = Preprocessor::new(session, Some(Omitted::default()));
+    let tokens = abridging.run(file);
+    if let Some(omitted) = abridging.omitted.filter(|omitted| !omitted.is_missed(&session.names)) {
+        return Ok((tokens?, omitted));
     }
-    let mut output = Vec::with_capacity(preprocessor.files[0].tokens.len() + 1024);
-    while output.push_mut(preprocessor.next_expanded()?).kind != Kind::End {
-        preprocessor.copy_plain_tokens(&mut output);
-    }
-    if session.reports.error_count() > errors { Err(Reported) } else { Ok(output) }
+    session.reports.rewind(before);
+    Ok((Preprocessor::new(session, None).run(file)?, Omitted::default()))
 }
 
 struct Preprocessor<'a, 's> {
@@ -54,7 +41,9 @@ struct Preprocessor<'a, 's> {
     /// Tokens to read before the file's, the next one last.
     pending: Vec<Token<'a>>,
     macros: NameMap<&'a Macro<'a>>,
-    pushed_macros: Vec<(Name<'a>, Option<&'a Macro<'a>>)>,
+    pushed_macros: FxHashMap<Name<'a>, Vec<Option<&'a Macro<'a>>>>,
+    /// None if built-in headers are read whole.
+    omitted: Option<Omitted<'a>>,
     included_once: FxHashSet<FileId>,
     included_tokens: usize,
     expanded_tokens: usize,
@@ -73,9 +62,45 @@ struct OpenFile<'a> {
     presumed_name: Option<Name<'a>>,
 }
 
-impl<'a> Preprocessor<'a, '_> {
+impl<'a, 's> Preprocessor<'a, 's> {
+    fn new(session: &'s mut Session<'a>, omitted: Option<Omitted<'a>>) -> Self {
+        Self {
+            session,
+            files: Vec::new(),
+            pending: Vec::new(),
+            macros: NameMap::default(),
+            pushed_macros: FxHashMap::default(),
+            omitted,
+            included_once: FxHashSet::default(),
+            included_tokens: 0,
+            expanded_tokens: 0,
+            argument_depth: 0,
+            counter: 0,
+        }
+    }
+
+    fn run(&mut self, file: FileId) -> Result<Vec<Token<'a>>, Reported> {
+        let errors = self.session.reports.error_count();
+        self.define_computed_macros();
+        // Each is read before those that were entered before it.
+        for file in [file, predefined::command_line(self.session), predefined::built_in(self.session)] {
+            self.enter(file);
+        }
+        let mut output = Vec::with_capacity(self.files[0].tokens.len() * 5 / 4 + 256);
+        while output.push_mut(self.next_expanded()?).kind != Kind::End {
+            self.copy_plain_tokens(&mut output);
+        }
+        if self.session.reports.error_count() > errors { Err(Reported) } else { Ok(output) }
+    }
+
     fn enter(&mut self, id: FileId) {
-        let tokens = self.session.tokens(id);
+        let file = &self.session.sources[id];
+        let tokens = match &mut self.omitted {
+            Some(omitted) if file.origin == Origin::BuiltIn && !self.files.is_empty() => {
+                Rc::new(omitted.abridge(file, &mut self.session.names))
+            }
+            _ => self.session.tokens(id),
+        };
         self.files.push(OpenFile { id, tokens, next: 0, groups: Vec::new(), line_shift: 0, presumed_name: None });
     }
 

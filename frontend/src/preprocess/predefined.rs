@@ -34,8 +34,8 @@ const COMMON: &str = r#"
 #define __ORDER_BIG_ENDIAN__ 4321
 "#;
 
-/// A file of `#define` lines to read before each translation unit.
-pub fn predefined(session: &mut Session) -> FileId {
+/// A file of `#define` lines for the compiler's own macros.
+pub fn built_in(session: &mut Session) -> FileId {
     let mut text = COMMON.to_owned();
     text.push_str(match session.options.endian {
         Endian::Little => "#define __MIPSEL__ 1\n#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__\n",
@@ -43,6 +43,13 @@ pub fn predefined(session: &mut Session) -> FileId {
     });
     let is_spim = session.options.target == "spim";
     text.push_str(if is_spim { "#define __NOVA_SPIM__ 1\n" } else { "#define __linux__ 1\n" });
+    let bytes = session.arena.alloc_slice_copy(text.as_bytes());
+    session.add_file("<built in>".to_owned(), Origin::BuiltIn, bytes)
+}
+
+/// A file of `#define` lines for the macros of `-D`.
+pub fn command_line(session: &mut Session) -> FileId {
+    let mut text = String::new();
     for definition in &session.options.definitions {
         let definition = definition.replace(['\n', '\r'], " ");
         let (name, value) = definition.split_once('=').unwrap_or((&definition, "1"));
@@ -50,5 +57,5 @@ pub fn predefined(session: &mut Session) -> FileId {
         writeln!(text, "#define {name} {value}\n").expect("writing to a string cannot fail");
     }
     let bytes = session.arena.alloc_slice_copy(text.as_bytes());
-    session.add_file("<command line>".to_owned(), Origin::BuiltIn, bytes)
+    session.add_file("<command line>".to_owned(), Origin::CommandLine, bytes)
 }

@@ -11,7 +11,7 @@ pub struct Word<'a> {
 }
 
 pub enum Start<'a> {
-    Unit(Vec<Item<'a>>),
+    Unit(&'a [Item<'a>]),
     Condition(&'a Expr<'a>),
 }
 

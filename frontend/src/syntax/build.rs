@@ -17,26 +17,25 @@ pub struct Builder<'a, 't> {
     scopes: RefCell<Scopes<'a, bool>>,
 }
 
+/// A list that is being read, last item first. Unlike a `Vec` it is `Copy`, which keeps the parser's stack cheap.
+#[derive(Clone, Copy)]
+pub struct Pile<'a, T>(Option<&'a (Pile<'a, T>, T)>);
+
+impl<T> Pile<'_, T> {
+    pub const EMPTY: Self = Self(None);
+}
+
 /// A declaration whose `;` is yet to come.
+#[derive(Clone, Copy)]
 pub struct Partial<'a> {
     specifiers: Specifiers<'a>,
-    declared: Vec<Declared<'a>>,
+    declared: Pile<'a, Declared<'a>>,
 }
 
 impl<'a> Partial<'a> {
     pub fn new(specifiers: Specifiers<'a>) -> Self {
-        Self { specifiers, declared: Vec::new() }
+        Self { specifiers, declared: Pile::EMPTY }
     }
-
-    pub fn with_value(mut self, value: Initializer<'a>) -> Self {
-        self.declared.last_mut().expect("an initialiser follows a declarator").value = Some(value);
-        self
-    }
-}
-
-pub fn pushed<T>(mut list: Vec<T>, item: T) -> Vec<T> {
-    list.push(item);
-    list
 }
 
 /// A token as the parser sees it, small enough to move about cheaply.
@@ -122,8 +121,22 @@ impl<'a, 't> Builder<'a, 't> {
         self.arena.alloc(node)
     }
 
-    pub fn slice<T: Copy>(&self, nodes: &[T]) -> &'a [T] {
-        self.arena.alloc_slice_copy(nodes)
+    pub fn push<T>(&self, pile: Pile<'a, T>, item: T) -> Pile<'a, T> {
+        Pile(Some(self.alloc((pile, item))))
+    }
+
+    #[inline]
+    pub fn slice<T: Copy>(&self, pile: Pile<'a, T>) -> &'a [T] {
+        match pile.0 {
+            None => &[],
+            Some((Pile(None), only)) => std::slice::from_ref(only),
+            Some(last) => {
+                let links = || std::iter::successors(Some(last), |(earlier, _)| earlier.0);
+                let items = self.arena.alloc_slice_fill_copy(links().count(), last.1);
+                items.iter_mut().rev().zip(links()).for_each(|(place, &(_, item))| *place = item);
+                items
+            }
+        }
     }
 
     pub fn is_type(&self, name: Name) -> bool {
@@ -165,18 +178,22 @@ impl<'a, 't> Builder<'a, 't> {
 
     pub fn declare(
         &self,
-        mut partial: Partial<'a>,
+        partial: Partial<'a>,
         declarator: &'a Declarator<'a>,
         attributes: Specifiers<'a>,
     ) -> Partial<'a> {
         let typedef = |specifier: &Specifier| matches!(specifier.kind, SpecifierKind::Storage(Storage::Typedef));
         self.bind_declarator(declarator, partial.specifiers.iter().any(typedef));
-        partial.declared.push(Declared { declarator, attributes, value: None });
-        partial
+        Partial { declared: self.push(partial.declared, Declared { declarator, attributes, value: None }), ..partial }
+    }
+
+    pub fn initialize(&self, partial: Partial<'a>, value: Initializer<'a>) -> Partial<'a> {
+        let &(earlier, last) = partial.declared.0.expect("an initialiser follows a declarator");
+        Partial { declared: self.push(earlier, Declared { value: Some(value), ..last }), ..partial }
     }
 
     pub fn finish(&self, partial: Partial<'a>) -> Declaration<'a> {
-        Declaration::Names(partial.specifiers, self.slice(&partial.declared))
+        Declaration::Names(partial.specifiers, self.slice(partial.declared))
     }
 
     pub fn parameter(&self, specifiers: Specifiers<'a>, declarator: &'a Declarator<'a>) -> TypeName<'a> {
@@ -184,14 +201,9 @@ impl<'a, 't> Builder<'a, 't> {
         TypeName { specifiers, declarator }
     }
 
-    pub fn close_parameters(&self, parameters: &[TypeName<'a>], variadic: bool, span: Span) -> &'a Declarator<'a> {
+    pub fn close_parameters(&self, parameters: &'a [TypeName<'a>], variadic: bool, span: Span) -> &'a Declarator<'a> {
         self.close_scope();
-        self.alloc(Declarator::Function {
-            inner: &Declarator::Abstract,
-            parameters: self.slice(parameters),
-            variadic,
-            span,
-        })
+        self.alloc(Declarator::Function { inner: &Declarator::Abstract, parameters, variadic, span })
     }
 
     /// `suffix`, applied to `inner`.

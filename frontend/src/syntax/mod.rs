@@ -19,20 +19,28 @@ use self::build::{Builder, Terminal};
 use crate::diagnostic::Reported;
 use crate::limits;
 use crate::name::Scopes;
+use crate::preprocess::{Omitted, Sort};
 use crate::session::Session;
 use crate::token::{Kind, Token};
 
 lalrpop_mod!(grammar, "/syntax/grammar.rs");
 
 /// Parses a translation unit, whose last token is [`Kind::End`].
-pub fn parse<'a>(session: &mut Session<'a>, mut tokens: Vec<Token<'a>>) -> Result<Vec<Item<'a>>, Reported> {
+pub fn parse<'a>(
+    session: &mut Session<'a>,
+    mut tokens: Vec<Token<'a>>,
+    omitted: &Omitted<'a>,
+) -> Result<&'a [Item<'a>], Reported> {
     prepare::prepare(session, &mut tokens)?;
     let mut is_trusted = true;
     for _ in 0..limits::SYNTAX_ERRORS {
         match attempt(session.arena, &tokens) {
             Ok(Start::Unit(items)) => return if is_trusted { Ok(items) } else { Err(Reported) },
             Ok(Start::Condition(_)) => unreachable!("only `parse_condition` makes the token that starts a condition"),
-            Err(stuck) => is_trusted &= recover::recover(&mut session.reports, &mut tokens, &stuck)?,
+            Err(mut stuck) => {
+                omitted.names(Sort::Type).for_each(|name| stuck.scopes.bind(session.names.intern(name), true));
+                is_trusted &= recover::recover(&mut session.reports, &mut tokens, &stuck)?;
+            }
         }
     }
     Err(Reported)

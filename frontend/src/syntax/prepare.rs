@@ -9,21 +9,16 @@ use crate::syntax::ast::Flag;
 use crate::token::{Kind, Token};
 
 pub fn prepare<'a>(session: &mut Session<'a>, tokens: &mut Vec<Token<'a>>) -> Result<(), Reported> {
-    let (mut read, mut kept, mut outcome) = (0, 0, Ok(()));
+    let (mut outcome, mut has_extensions) = (Ok(()), false);
     // One bad character often comes with more, as curly quotes do, so each line is reported once.
     let mut faulty_line = None;
-    while let Some(token) = &tokens.get(read).copied() {
-        read += 1;
-        let kind = token.name.keyword().unwrap_or(token.kind);
-        let checked = match kind {
-            Kind::Extension => continue,
-            Kind::Attribute => {
-                let mut honoured = Vec::new();
-                read = tokens.len() - attributes(&mut session.reports, *token, &tokens[read..], &mut honoured)?.len();
-                // A long list of bare `aligned` grows, and then needs more room than it took.
-                let room = kept..read.min(kept + honoured.len());
-                (read, kept) = (read + honoured.len() - room.len(), kept + honoured.len());
-                tokens.splice(room, honoured);
+    for token in tokens.iter_mut() {
+        if token.kind == Kind::Identifier {
+            token.kind = token.name.keyword().unwrap_or(Kind::Identifier);
+        }
+        let checked = match token.kind {
+            Kind::Extension | Kind::Attribute => {
+                has_extensions = true;
                 continue;
             }
             Kind::Refused => {
@@ -34,14 +29,26 @@ pub fn prepare<'a>(session: &mut Session<'a>, tokens: &mut Vec<Token<'a>>) -> Re
                 let line = Some((session.sources.id_at(token.span.start), session.sources.line(token.span)));
                 if std::mem::replace(&mut faulty_line, line) == line { Err(Reported) } else { stray(session, token) }
             }
-            _ => Ok(()),
+            _ => continue,
         };
         outcome = outcome.and(checked);
-        tokens[kept] = Token { kind, ..*token };
-        kept += 1;
     }
-    tokens.truncate(kept);
+    if has_extensions {
+        *tokens = reduce_extensions(&mut session.reports, tokens)?;
+    }
     outcome
+}
+
+fn reduce_extensions<'a>(reports: &mut Reports, mut tokens: &[Token<'a>]) -> Result<Vec<Token<'a>>, Reported> {
+    let mut output = Vec::with_capacity(tokens.len());
+    while let Some(&token) = tokens.split_off_first() {
+        match token.kind {
+            Kind::Extension => {}
+            Kind::Attribute => tokens = attributes(reports, token, tokens, &mut output)?,
+            _ => output.push(token),
+        }
+    }
+    Ok(output)
 }
 
 /// The encoding that `token` holds invalid bytes in, if it does.
@@ -139,9 +146,7 @@ fn attributes<'t, 'a>(
             "may_alias" => output.push(token(Kind::Flag(Flag::MayAlias))),
             "aligned" => {
                 output.extend([token(Kind::Aligned), token(Kind::OpenParen)]);
-                output.extend(
-                    arguments.iter().map(|&token| Token { kind: token.name.keyword().unwrap_or(token.kind), ..token }),
-                );
+                output.extend(arguments);
                 output.push(token(Kind::CloseParen));
             }
             name if refusals::attribute_changes_meaning(name) => {

@@ -33,6 +33,11 @@ impl<'a> Build<'a> {
         self.node(ExprKind::Number(eval::float_bits(value_type(ty), value)), ty, span)
     }
 
+    pub fn bytes(self, bytes: &'a [u8], span: Span) -> Node<'a> {
+        let ty = Type::new(self.arena, Kind::Array(Type::CHAR, Length::Fixed(bytes.len() as u32)));
+        self.node(ExprKind::Bytes(bytes), ty, span)
+    }
+
     pub fn local(self, local: &'a Local<'a>, span: Span) -> Node<'a> {
         self.node(ExprKind::Local(local), local.ty, span)
     }

@@ -134,7 +134,7 @@ pub struct Attributes {
 pub enum Definition<'a> {
     /// A variable without an initialiser so far.
     Tentative,
-    /// Every part is a [`Constant`].
+    /// Every part is a [`Constant`] or [`ExprKind::Bytes`].
     Data(&'a [Part<'a>]),
     /// Without the final zero.
     String(&'a [u8]),
@@ -208,6 +208,8 @@ pub enum ExprKind<'a> {
 
     /// Bits, as the IR holds them.
     Number(u64),
+    /// The characters that a string gives an array. It is only ever a part of [`Definition::Data`].
+    Bytes(&'a [u8]),
     Load(&'a Expr<'a>),
     Address(&'a Expr<'a>),
     Unary(UnaryOp, &'a Expr<'a>),
@@ -272,6 +274,10 @@ impl<'a> Expr<'a> {
 
     pub fn as_number(&self) -> Option<u64> {
         if let ExprKind::Number(bits) = self.kind { Some(bits) } else { None }
+    }
+
+    pub fn as_bytes(&self) -> Option<&'a [u8]> {
+        if let ExprKind::Bytes(bytes) = self.kind { Some(bytes) } else { None }
     }
 
     /// The value of an integer constant expression.

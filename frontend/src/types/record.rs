@@ -26,6 +26,8 @@ pub struct Layout<'a> {
     pub alignment: u32,
     /// Unnamed bit-fields are only padding, and are not here; so a field without a name is an anonymous record.
     pub fields: &'a [Field<'a>],
+    /// Each member's name with the index of its field, sorted by name.
+    by_name: &'a [(Name<'a>, usize)],
     pub(super) member_qualifiers: Qualifiers,
 }
 
@@ -81,8 +83,8 @@ impl<'a> Record<'a> {
 
     /// The index of the field that is called `name`, or of the anonymous record that holds one.
     pub fn position(&self, name: Name<'a>) -> Option<usize> {
-        let holds = |field: &Field<'a>| field.ty.as_record().is_some_and(|inner| inner.position(name).is_some());
-        self.fields().iter().position(|field| field.name.map_or_else(|| holds(field), |own| own == name))
+        let by_name = self.layout()?.by_name;
+        by_name.binary_search_by_key(&name.index(), |(name, _)| name.index()).ok().map(|at| by_name[at].1)
     }
 
     /// The named members, those of anonymous records included.
@@ -151,6 +153,16 @@ impl<'a> LayoutBuilder<'a> {
         let member_qualifiers =
             self.fields.iter().map(|field| field.ty.deep_qualifiers()).fold(Qualifiers::NONE, Qualifiers::union);
         let (size, fields) = (self.size() as u32, &*arena.alloc_slice_copy(&self.fields));
-        self.record.layout.get_or_init(|| Layout { size, alignment: self.alignment, fields, member_qualifiers });
+        let names =
+            |(index, field): (usize, &Field<'a>)| field.members().into_iter().map(move |(name, _)| (name, index));
+        let by_name = arena.alloc_slice_copy(&fields.iter().enumerate().flat_map(names).collect::<Vec<_>>());
+        by_name.sort_by_key(|(name, _)| name.index());
+        self.record.layout.get_or_init(|| Layout {
+            size,
+            alignment: self.alignment,
+            fields,
+            by_name,
+            member_qualifiers,
+        });
     }
 }

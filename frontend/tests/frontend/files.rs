@@ -13,6 +13,23 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 #[test]
+fn a_header_declares_what_a_later_file_or_a_paste_first_spells() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("late.h"), "#ifndef NULL\n#error\n#endif\n#define SAY puts\n").unwrap();
+    let options = Options { include_dirs: vec![folder.path().to_owned()], ..options() };
+    for definition in ["#include <late.h>", "#define SAY pu##ts"] {
+        let source = format!("#include <stdio.h>\n{definition}\nint main(void) {{ SAY(\"\"); }}");
+        assert!(printed(&[in_memory("a.c", source)], &options).contains("puts"));
+    }
+}
+
+#[test]
+fn a_name_that_only_a_header_spells_is_still_suggested() {
+    let source = "#include <stdio.h>\nint main(void) { prinf(\"\"); }";
+    assert!(compile(&[in_memory("a.c", source)], &options()).1.contains("did you mean `printf`?"));
+}
+
+#[test]
 fn every_way_of_saving_gives_the_same_program() {
     let expected = printed(&[in_memory("a.c", CLEAN)], &options());
     let (before, after) = CLEAN.split_once("привет").unwrap();
