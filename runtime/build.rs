@@ -70,8 +70,14 @@ fn files(folder: &str, extension: &str) -> Result<Vec<PathBuf>> {
 /// A warning is an error here.
 fn compile(target: &str, endian: Endian, headers: &Headers) -> Result<Module> {
     let inputs: Vec<Input> = files("lib", "nova")?.into_iter().map(Input::Path).collect();
-    let options =
-        Options { target: target.into(), endian, include_dirs: Vec::new(), definitions: Vec::new(), is_library: true };
+    let options = Options {
+        target: target.into(),
+        endian,
+        include_dirs: Vec::new(),
+        confines_includes: false,
+        definitions: Vec::new(),
+        is_library: true,
+    };
     let output = nova_frontend::compile(&inputs, &options, headers);
     for diagnostic in &output.diagnostics {
         eprintln!("{}", diagnostic.render(false));

@@ -44,6 +44,8 @@ pub struct Options {
     pub target: String,
     pub endian: Endian,
     pub include_dirs: Vec<PathBuf>,
+    /// Whether `#include` may not leave the folders that it searches, by `..` or by an absolute path.
+    pub confines_includes: bool,
     /// Each is `NAME` or `NAME=VALUE`, as after `-D`.
     pub definitions: Vec<String>,
     /// Whether the files are only a part of a program, which needs no `main` and may leave names undefined.
@@ -75,7 +77,7 @@ pub struct Output {
 
 /// Compiles and links `inputs`.
 pub fn compile(inputs: &[Input], options: &Options, library: &dyn Library) -> Output {
-    let arena = bumpalo::Bump::with_capacity(1 << 18);
+    let arena = bumpalo::Bump::with_capacity(1 << 19);
     let mut session = Session::new(&arena, options, library);
     let files: Vec<FileId> = inputs.iter().filter_map(|input| open(&mut session, input)).collect();
     let units: Vec<_> = files.iter().filter_map(|&file| check::check(&mut session, file).ok()).collect();

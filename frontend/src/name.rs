@@ -65,7 +65,7 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(arena: &'a Bump) -> Self {
-        Self { arena, table: FxHashMap::with_capacity_and_hasher(448, Default::default()), characters: [None; 128] }
+        Self { arena, table: FxHashMap::with_capacity_and_hasher(224, Default::default()), characters: [None; 128] }
     }
 
     pub fn contains(&self, text: &str) -> bool {

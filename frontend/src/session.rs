@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
@@ -25,7 +24,7 @@ pub struct Session<'a> {
     pub checked_headers: FxHashMap<&'a str, Vec<&'a Global<'a>>>,
     on_disk: FxHashMap<PathBuf, FileId>,
     built_in: FxHashMap<String, FileId>,
-    lexed: FxHashMap<FileId, Rc<Vec<Token<'a>>>>,
+    lexed: FxHashMap<FileId, &'a [Token<'a>]>,
 }
 
 impl<'a> Session<'a> {
@@ -78,9 +77,8 @@ impl<'a> Session<'a> {
     }
 
     /// The tokens of a file, lexed once however often it is included.
-    pub fn tokens(&mut self, id: FileId) -> Rc<Vec<Token<'a>>> {
+    pub fn tokens(&mut self, id: FileId) -> &'a [Token<'a>] {
         let file = &self.sources[id];
-        let lex = || Rc::new(token::lex(file.joined, file.start, &mut self.names));
-        Rc::clone(self.lexed.entry(id).or_insert_with(lex))
+        self.lexed.entry(id).or_insert_with(|| token::lex(self.arena, file.joined, file.start, &mut self.names))
     }
 }

@@ -3,6 +3,8 @@
 //! It refuses nothing, because a skipped `#if` group may hold anything. What is not C becomes a token that
 //! `syntax::prepare` reports if it survives preprocessing.
 
+use bumpalo::Bump;
+use bumpalo::collections::Vec;
 use logos::{Lexer, Logos};
 
 use crate::name::{Name, Names};
@@ -164,11 +166,11 @@ pub fn keyword(text: &str) -> Option<Kind> {
 }
 
 /// The tokens of `text`, which starts at position `base`. The last is always [`Kind::End`].
-pub fn lex<'a>(text: &'a str, base: u32, names: &mut Names<'a>) -> Vec<Token<'a>> {
-    let mut tokens = Vec::with_capacity(text.len() / 3 + 1);
+pub fn lex<'a>(arena: &'a Bump, text: &'a str, base: u32, names: &mut Names<'a>) -> &'a [Token<'a>] {
+    let mut tokens = Vec::with_capacity_in(text.len() / 3 + 1, arena);
     lex_into(&mut tokens, text, base, names);
     tokens.push(end(tokens.last().map_or(base, |last| last.span.end), names));
-    tokens
+    tokens.into_bump_slice()
 }
 
 /// Appends the tokens of some whole lines.
@@ -193,6 +195,12 @@ pub fn lex_into<'a>(tokens: &mut Vec<Token<'a>>, text: &'a str, base: u32, names
             }
         }
     }
+}
+
+/// What `text` is, if it is exactly one token.
+pub fn single(text: &str) -> Option<Kind> {
+    let (kind, range) = Kind::lexer(text).spanned().next()?;
+    Some(kind.unwrap_or(Kind::Stray)).filter(|&kind| range == (0..text.len()) && kind != Kind::Newline)
 }
 
 /// The token that ends a file.

@@ -42,6 +42,7 @@ impl Pipeline {
             target: self.options.target.name().to_owned(),
             endian: self.options.target.endian(),
             include_dirs: self.options.include_dirs.clone(),
+            confines_includes: false,
             definitions: self.options.defines.clone(),
             is_library: self.options.library,
         };

@@ -3,10 +3,11 @@
 //!
 //! Needs: each block is filled in one go. A read then sees the write before it in its block, or gets a placeholder.
 //! Placeholders are resolved when the whole graph is known, so no block needs sealing. That is done one variable at a
-//! time, in arrays indexed by block and without recursion, and costs what the variable's live range is long.
+//! time, in arrays indexed by block and without recursion, and costs what the variable's live range is long. Most
+//! variables are written once, above all their reads, and cost only those.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use nova_ir::graph::reverse_postorder;
+use nova_ir::graph::{Cfg, Dominators};
 use nova_ir::{Block, BlockData, Function, Name, Op, Pos, Type, Value};
 use smallvec::SmallVec;
 
@@ -59,7 +60,9 @@ impl Variables {
     pub fn finish(mut self, func: &mut Function) -> EntitySet<Block> {
         let blocks = func.blocks.len();
         let (mut reachable, mut predecessors) = (EntitySet::with_capacity(blocks), Predecessors::with_capacity(blocks));
-        for block in reverse_postorder(func) {
+        let cfg = Cfg::new(func);
+        let dominators = Dominators::new(&cfg);
+        for &block in cfg.order() {
             reachable.insert(block);
             for (index, edge) in func[block].terminator.edges().iter().enumerate() {
                 predecessors[edge.block].push((block, index as u32));
@@ -78,8 +81,15 @@ impl Variables {
         };
         for history in self.0.values_mut() {
             history.reads.retain(|&mut (block, _)| reachable.contains(block));
-            if !history.reads.is_empty() {
-                resolver.resolve(history);
+            let reaches_all = |written| {
+                history.reads.iter().all(|&(block, _)| block != written && dominators.dominates(written, block))
+            };
+            match history.writes[..] {
+                _ if history.reads.is_empty() => {}
+                [(written, value)] if reaches_all(written) => {
+                    history.reads.iter().for_each(|&(_, placeholder)| resolver.func[placeholder].op = Op::Alias(value));
+                }
+                _ => resolver.resolve(history),
             }
         }
         func.resolve_aliases();
@@ -114,12 +124,14 @@ impl Resolver<'_> {
         self.find_live(history);
         let mut joins = self.live.clone();
         // Each round but the last removes a parameter. Predecessors come first, so only loops need further rounds.
+        // A nest of them unravels from the inside, which is why every other round runs backwards.
         loop {
             let before = joins.len();
             joins.retain(|&block| !self.simplify(block, history.ty));
             if joins.len() == before {
                 break;
             }
+            joins.reverse();
         }
         for &block in &joins {
             let param = self.func.add_param(block, history.ty);

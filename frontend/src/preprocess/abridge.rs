@@ -4,6 +4,8 @@
 //! Guarantees: a line is left out only if the name that it declares has not been spelled anywhere yet. A later file, or
 //! `##`, may still spell it; [`Omitted::is_missed`] then says so, and the unit must be read again with whole headers.
 
+use bumpalo::Bump;
+
 use crate::name::Names;
 use crate::source::File;
 use crate::token::{self, Token};
@@ -22,11 +24,11 @@ pub struct Omitted<'a>(Vec<(Sort, &'a str)>);
 
 impl<'a> Omitted<'a> {
     /// The tokens of the lines that matter. They are taken last first, since a line may need names from those above it.
-    pub(super) fn abridge(&mut self, file: &File<'a>, names: &mut Names<'a>) -> Vec<Token<'a>> {
+    pub(super) fn abridge(&mut self, arena: &'a Bump, file: &File<'a>, names: &mut Names<'a>) -> &'a [Token<'a>] {
         // Several headers declare this one, so the next header's use of it would look like a miss.
         names.intern("size_t");
         let mut end = file.joined.len();
-        let mut tokens = vec![token::end(file.start + end as u32, names)];
+        let mut tokens = bumpalo::vec![in arena; token::end(file.start + end as u32, names)];
         for start in memchr::memrchr_iter(b'\n', file.joined.as_bytes()).map(|at| at + 1).chain([0]) {
             let line = &file.joined[start..end];
             match declared(line) {
@@ -41,7 +43,7 @@ impl<'a> Omitted<'a> {
             end = start.saturating_sub(1);
         }
         tokens.reverse();
-        tokens
+        tokens.into_bump_slice()
     }
 
     pub(super) fn is_missed(&self, names: &Names) -> bool {

@@ -1,7 +1,5 @@
 //! Conditional compilation. A `#if` expression goes through the ordinary parser, and is evaluated in 64 bits.
 
-use std::rc::Rc;
-
 use super::Preprocessor;
 use crate::diagnostic::{Reported, Reports};
 use crate::literal::{self, Number};
@@ -53,7 +51,7 @@ impl<'a> Preprocessor<'a, '_> {
 
     /// Skips to the end of the innermost group or, if `seeking`, to its first branch that holds.
     fn skip(&mut self, seeking: bool) -> Result<(), Reported> {
-        let tokens = Rc::clone(&self.file().tokens);
+        let tokens = self.file().tokens;
         let mut depth = 0;
         loop {
             let stops = |token: &Token| token.starts_line && matches!(token.kind, Kind::Hash | Kind::End);
@@ -62,7 +60,7 @@ impl<'a> Preprocessor<'a, '_> {
             if tokens[file.next].kind == Kind::End {
                 return Ok(());
             }
-            let Some((&word, rest)) = tokens[self.take_line()].split_first() else { continue };
+            let Some((&word, rest)) = self.take_line().split_first() else { continue };
             match word.text() {
                 "if" | "ifdef" | "ifndef" => depth += 1,
                 "endif" if depth > 0 => depth -= 1,

@@ -1,8 +1,5 @@
 //! Reads a directive's line and runs it. An `Err` stops the preprocessor; a lesser error is reported and passed over.
 
-use std::ops::Range;
-use std::rc::Rc;
-
 use super::{Preprocessor, spell_plainly};
 use crate::diagnostic::Reported;
 use crate::source::Span;
@@ -14,17 +11,16 @@ const DIRECTIVES: [&str; 13] = [
 ];
 
 impl<'a> Preprocessor<'a, '_> {
-    /// Passes the line whose `#` is the file's next token, and gives the indices of the tokens after the `#`.
-    pub(super) fn take_line(&mut self) -> Range<usize> {
+    /// Passes the line whose `#` is the file's next token, and gives the tokens after the `#`.
+    pub(super) fn take_line(&mut self) -> &'a [Token<'a>] {
         let file = self.file();
         let start = file.next + 1;
         file.next = start + file.tokens[start..].iter().take_while(|token| !token.starts_line).count();
-        start..file.next
+        &file.tokens[start..file.next]
     }
 
     pub(super) fn directive(&mut self) -> Result<(), Reported> {
-        let tokens = Rc::clone(&self.file().tokens);
-        let line = &tokens[self.take_line()];
+        let line = self.take_line();
         let Some((&word, rest)) = line.split_first() else { return Ok(()) };
         if let Some(comment) = line.last().filter(|last| last.kind == Kind::Comment(false)) {
             return self.session.reports.fail(comment.span, "this comment is never closed");

@@ -207,11 +207,9 @@ impl<'a> Preprocessor<'a, '_> {
     fn paste(&mut self, left: Token<'a>, right: Token, span: Span) -> Result<Token<'a>, Reported> {
         self.spend((left.text().len() + right.text().len()) / 4, left)?;
         let text = self.session.arena.alloc_str(&[left.text(), right.text()].concat());
-        match token::lex(text, 0, &mut self.session.names)[..] {
-            [Token { kind, name, .. }, _end] if name.text().len() == text.len() => {
-                Ok(Token { kind, name, span, frozen: false, ..left })
-            }
-            _ => {
+        match token::single(text) {
+            Some(kind) => Ok(Token { kind, name: self.session.names.intern(text), span, frozen: false, ..left }),
+            None => {
                 let message = format_args!("pasting `{}` and `{}` does not give one token", left.name, right.name);
                 self.session.reports.fail(span, message)
             }

@@ -1,6 +1,6 @@
 //! `#include`: finds a file beside the including one, in the `-I` folders, or among the built-in headers.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::{Preprocessor, spell_plainly};
 use crate::diagnostic::Reported;
@@ -41,6 +41,10 @@ impl<'a> Preprocessor<'a, '_> {
     fn find(&mut self, name: &str, quoted: bool, span: Span) -> Result<FileId, Reported> {
         let current = self.file().id;
         let session = &mut *self.session;
+        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if session.options.confines_includes && !Path::new(name).components().all(descends) {
+            return session.reports.fail(span, format_args!("`{name}` is outside the folders that may be read"));
+        }
         let origin = &session.sources[current].origin;
         let beside = match origin {
             Origin::Disk(path) if quoted => path.parent(),

@@ -11,8 +11,6 @@ mod include;
 mod macros;
 mod predefined;
 
-use std::rc::Rc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::abridge::{Omitted, Sort};
@@ -53,7 +51,7 @@ struct Preprocessor<'a, 's> {
 
 struct OpenFile<'a> {
     id: FileId,
-    tokens: Rc<Vec<Token<'a>>>,
+    tokens: &'a [Token<'a>],
     next: usize,
     /// The `#if` groups that are open, innermost last.
     groups: Vec<Group>,
@@ -97,7 +95,7 @@ impl<'a, 's> Preprocessor<'a, 's> {
         let file = &self.session.sources[id];
         let tokens = match &mut self.omitted {
             Some(omitted) if file.origin == Origin::BuiltIn && !self.files.is_empty() => {
-                Rc::new(omitted.abridge(file, &mut self.session.names))
+                omitted.abridge(self.session.arena, file, &mut self.session.names)
             }
             _ => self.session.tokens(id),
         };

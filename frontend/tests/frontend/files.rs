@@ -13,9 +13,24 @@ fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 #[test]
+fn confined_includes_stay_in_their_folders() {
+    let folder = tempfile::tempdir().unwrap();
+    let (inner, outside) = (folder.path().join("inner"), folder.path().join("outside.h"));
+    fs::create_dir(&inner).unwrap();
+    fs::write(&outside, "int main(void) {}").unwrap();
+    for name in ["../outside.h", outside.to_str().unwrap()] {
+        for confines_includes in [false, true] {
+            let options = Options { include_dirs: vec![inner.clone()], confines_includes, ..options() };
+            let (module, _) = compile(&[in_memory("a.c", format!("#include <{name}>"))], &options);
+            assert_eq!(module.is_none(), confines_includes);
+        }
+    }
+}
+
+#[test]
 fn a_header_declares_what_a_later_file_or_a_paste_first_spells() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("late.h"), "#ifndef NULL\n#error\n#endif\n#define SAY puts\n").unwrap();
+    fs::write(folder.path().join("late.h"), "#ifndef NULL\n#error\n#endif\n#define SAY puts\n").unwrap();
     let options = Options { include_dirs: vec![folder.path().to_owned()], ..options() };
     for definition in ["#include <late.h>", "#define SAY pu##ts"] {
         let source = format!("#include <stdio.h>\n{definition}\nint main(void) {{ SAY(\"\"); }}");

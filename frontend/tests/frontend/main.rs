@@ -33,6 +33,7 @@ fn options() -> Options {
         target: "spim".to_owned(),
         endian: Endian::Little,
         include_dirs: Vec::new(),
+        confines_includes: false,
         definitions: Vec::new(),
         is_library: false,
     }
