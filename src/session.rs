@@ -32,6 +32,12 @@ pub enum Error {
     Internal { pass: &'static str, function: Option<String>, message: String },
 }
 
+impl Error {
+    pub(crate) fn internal(pass: &'static str, function: &str, message: impl ToString) -> Error {
+        Error::Internal { pass, function: Some(function.to_owned()), message: message.to_string() }
+    }
+}
+
 pub struct Session {
     pipeline: Pipeline,
 }
@@ -50,7 +56,7 @@ impl Session {
     pub fn build(&mut self, files: &[PathBuf]) -> Result<Program, Error> {
         self.pipeline.guarded(|pipeline| {
             let module = pipeline.machine_ir(files)?;
-            pipeline.generate(module, &mut ())
+            pipeline.generate(module, None)
         })
     }
 
@@ -59,9 +65,9 @@ impl Session {
         self.pipeline.guarded(|pipeline| pipeline.machine_ir(files))
     }
 
-    /// The second half of [`Session::build`], showing each function's allocation to a watcher.
+    /// The second half of [`Session::build`], on one thread, showing each function's allocation to a watcher.
     pub fn generate(&mut self, module: mir::Module, watcher: &mut dyn Watcher) -> Result<Program, Error> {
-        self.pipeline.guarded(|pipeline| pipeline.generate(module, watcher))
+        self.pipeline.guarded(|pipeline| pipeline.generate(module, Some(watcher)))
     }
 
     /// The text of a stage.
@@ -78,7 +84,7 @@ impl Session {
             }
             Stage::Asm => {
                 let module = pipeline.machine_ir(files)?;
-                Ok(assembly(&pipeline.generate(module, &mut ())?))
+                Ok(assembly(&pipeline.generate(module, None)?))
             }
         })
     }
@@ -94,7 +100,8 @@ impl Session {
     }
 
     /// The time in each pass, in the order in which they first ran, if [`Options::time_passes`] is set.
+    /// The times of all threads are added up.
     pub fn timings(&self) -> Vec<(&'static str, Duration)> {
-        self.pipeline.monitor.timings.clone()
+        self.pipeline.monitor.timings()
     }
 }

@@ -5,6 +5,8 @@ use nova_mips::mir::{BlockData, Function, Imm, Inst, Operand, Origin, Part};
 use nova_mips::{Effect, ImmKind, Opcode, PReg, Target};
 
 pub(crate) fn run(func: &mut Function, target: Target) {
+    let entry = func.entry();
+    func[entry].insts.retain(|inst| inst.opcode != Opcode::Entry);
     for block in func.blocks.keys() {
         if !func[block].insts.iter().any(|inst| may_expand(inst, target)) {
             continue;
@@ -25,7 +27,8 @@ pub(crate) fn run(func: &mut Function, target: Target) {
 fn may_expand(inst: &Inst, target: Target) -> bool {
     let differs_on_spim =
         inst.opcode.info().imm == ImmKind::Safety || matches!(inst.opcode, Opcode::Mthc1 | Opcode::Mfhc1);
-    matches!(inst.effect(), Effect::Constant | Effect::Entry) || (differs_on_spim && !target.is_linux())
+    let is_real = matches!((inst.opcode, inst.imm), (Opcode::Li, Imm::Int(0..=0x7fff)));
+    (inst.effect() == Effect::Constant && !is_real) || (differs_on_spim && !target.is_linux())
 }
 
 /// Makes an instruction that has a whole address into one that has a base register and an offset.
@@ -45,7 +48,6 @@ fn is_safe(inst: &Inst, operand: usize) -> bool {
 fn expand(mut inst: Inst, target: Target, out: &mut Vec<Inst>) {
     let is_spim = !target.is_linux();
     match (inst.opcode, inst.imm) {
-        (Opcode::Entry, _) => return,
         (Opcode::Li, Imm::Int(number)) => return build_integer(&inst, number, out),
         (Opcode::La, Imm::Address(Part::Whole, place, offset)) if !is_spim => {
             let reg = inst.preg(0);

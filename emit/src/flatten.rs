@@ -1,12 +1,12 @@
 //! Strings the blocks together into final code, with labels in place of successors.
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::Block;
+use nova_ir::{Block, table};
 use nova_mips::code::Routine;
 use nova_mips::mir::{Function, Imm, Inst};
 use nova_mips::{Effect, ImmKind, Opcode, PReg, Target};
 
-use crate::delay::{Endings, Slot, nop};
+use crate::delay::{Ending, Endings, Slot, nop};
 
 /// The status of a program that a trap has stopped, as under Linux.
 const TRAP_STATUS: i32 = 133;
@@ -17,7 +17,7 @@ pub(crate) fn run(mut func: Function, order: &[Block], mut endings: Option<Endin
     let entered = entered_blocks(&func, order, endings.as_ref());
     let block_count = func.blocks.len() as u32;
     let second_of = |block: Block| Block::from_u32(block_count + block.as_u32());
-    let mut routine = Routine { symbol: Some(func.symbol), ..Routine::default() };
+    let mut routine = Routine { symbol: Some(func.symbol), labels: table(func.blocks.len()), ..Routine::default() };
     routine.insts.reserve(order.iter().map(|&block| func[block].insts.len() + 1).sum());
 
     for (at, &block) in
@@ -30,16 +30,20 @@ pub(crate) fn run(mut func: Function, order: &[Block], mut endings: Option<Endin
         if entered[block].at_second {
             routine.labels[second_of(block)] = Some(start + u32::from(entered[block].at_start));
         }
-        routine.insts.extend(insts.into_iter().skip(usize::from(!entered[block].at_start)));
+        if !entered[block].at_start && !is_empty {
+            insts.remove(0);
+        }
+        routine.insts.append(&mut insts);
 
         let ending = endings.as_mut().map(|endings| std::mem::take(&mut endings[block]));
         if falls_through(&terminator, &func[block].successors, order.get(at + 1), ending.as_ref()) {
             continue;
         }
         if terminator.opcode.info().imm == ImmKind::Label {
-            let (to, ending) = (func[block].successors[0], ending.clone().unwrap_or_default());
-            let label = if ending.skips_first { second_of(to) } else { to };
-            terminator.imm = if ending.is_likely { Imm::LikelyLabel(label) } else { Imm::Label(label) };
+            let (to, ending) = (func[block].successors[0], ending.as_ref());
+            let label = if ending.is_some_and(|ending| ending.skips_first) { second_of(to) } else { to };
+            terminator.imm =
+                if ending.is_some_and(|ending| ending.is_likely) { Imm::LikelyLabel(label) } else { Imm::Label(label) };
         }
         match (terminator.opcode, ending.map(|ending| ending.slot)) {
             (Opcode::Unreachable, _) if !is_empty => {}
@@ -53,12 +57,7 @@ pub(crate) fn run(mut func: Function, order: &[Block], mut endings: Option<Endin
     Routine { tables: func.tables, inlined_calls: func.inlined_calls, ..routine }
 }
 
-fn falls_through(
-    terminator: &Inst,
-    successors: &[Block],
-    next: Option<&Block>,
-    ending: Option<&crate::delay::Ending>,
-) -> bool {
+fn falls_through(terminator: &Inst, successors: &[Block], next: Option<&Block>, ending: Option<&Ending>) -> bool {
     terminator.opcode == Opcode::Jump
         && next == successors.first()
         && ending.is_none_or(|ending| matches!(ending.slot, Slot::Empty))
@@ -72,7 +71,7 @@ struct Entered {
 
 /// Filling a slot from a branch's target can leave that block, or its first instruction, with no way in.
 fn entered_blocks(func: &Function, order: &[Block], endings: Option<&Endings>) -> SecondaryMap<Block, Entered> {
-    let mut entered: SecondaryMap<Block, Entered> = SecondaryMap::with_capacity(func.blocks.len());
+    let mut entered: SecondaryMap<Block, Entered> = table(func.blocks.len());
     entered[func.entry()].at_start = true;
     for &block in order {
         let skips_first = endings.is_some_and(|endings| endings[block].skips_first);

@@ -4,8 +4,8 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use nova_ir::Block;
-use nova_ir::graph::{Cfg, reverse_postorder};
+use nova_ir::graph::reverse_postorder;
+use nova_ir::{Block, table};
 use nova_mips::mir::Function;
 use nova_mips::{Effect, Opcode};
 
@@ -34,7 +34,7 @@ struct EdgeFrequencies(SecondaryMap<Block, [f32; 2]>);
 impl EdgeFrequencies {
     /// Reads them off the blocks that split the edges, while those are still there.
     fn new(func: &Function) -> EdgeFrequencies {
-        let mut edges = SecondaryMap::with_capacity(func.blocks.len());
+        let mut edges = table(func.blocks.len());
         for (block, data) in &func.blocks {
             if let [taken, other] = data.successors[..] {
                 edges[block] = [taken, other].map(|to| func[to].frequency.min(data.frequency));
@@ -47,7 +47,7 @@ impl EdgeFrequencies {
 /// Sends every edge past the blocks that only jump.
 fn skip_empty_blocks(func: &mut Function) {
     let order = reverse_postorder(func);
-    let mut destinations: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::with_capacity(func.blocks.len());
+    let mut destinations: SecondaryMap<Block, PackedOption<Block>> = table(func.blocks.len());
     // Backward, so that a chain is followed in one step. A cycle of empty blocks keeps its first.
     for &block in order[1..].iter().rev() {
         if func[block].insts.len() == 1 && func[block].terminator().opcode == Opcode::Jump {
@@ -68,9 +68,11 @@ fn skip_empty_blocks(func: &mut Function) {
 
 /// Joins blocks into chains along the edges that save most by falling through, and orders those as their blocks were.
 fn chain(func: &Function, edges: &EdgeFrequencies) -> Vec<Block> {
-    let cfg = Cfg::new(func);
-    let mut savings = Vec::with_capacity(2 * cfg.order().len());
-    for &from in cfg.order() {
+    let order = reverse_postorder(func);
+    let mut links: SecondaryMap<Block, Links> = table(func.blocks.len());
+    (1..).zip(&order).for_each(|(position, &block)| links[block].position = position);
+    let mut savings = Vec::with_capacity(2 * order.len());
+    for &from in &order {
         let data = &func[from];
         match data.terminator().effect() {
             Effect::Jump if data.terminator().opcode == Opcode::Jump => {
@@ -78,7 +80,7 @@ fn chain(func: &Function, edges: &EdgeFrequencies) -> Vec<Block> {
             }
             // A branch costs the same either way, unless neither successor follows it: then the colder needs a jump.
             Effect::Branch => savings.extend(data.successors.iter().map(|&to| {
-                let preference = if cfg.position(to) <= cfg.position(from) { 0.5 } else { 0.98 };
+                let preference = if links[to].position <= links[from].position { 0.5 } else { 0.98 };
                 (edges.0[from][0].min(edges.0[from][1]) * preference, from, to)
             })),
             _ => {}
@@ -86,19 +88,29 @@ fn chain(func: &Function, edges: &EdgeFrequencies) -> Vec<Block> {
     }
     savings.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.2.cmp(&b.2)));
 
-    let (mut next, mut previous): (SecondaryMap<Block, PackedOption<Block>>, SecondaryMap<Block, PackedOption<Block>>) =
-        Default::default();
-    // For a block at either end of a chain, the block at the other end.
-    let mut far_end: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
     for (_, from, to) in savings {
-        let (head, tail) = (far_end[from].expand().unwrap_or(from), far_end[to].expand().unwrap_or(to));
-        if next[from].is_none() && previous[to].is_none() && head != to {
-            (next[from], previous[to]) = (to.into(), from.into());
-            (far_end[head], far_end[tail]) = (tail.into(), head.into());
+        let (head, tail) = (links[from].far_end.expand().unwrap_or(from), links[to].far_end.expand().unwrap_or(to));
+        if links[from].next.is_none() && !links[to].has_previous && head != to {
+            (links[from].next, links[to].has_previous) = (to.into(), true);
+            (links[head].far_end, links[tail].far_end) = (tail.into(), head.into());
         }
     }
-    let heads = func.blocks.keys().filter(|&block| cfg.is_reachable(block) && previous[block].is_none());
-    heads.flat_map(|head| std::iter::successors(Some(head), |&block| next[block].expand())).collect()
+    let mut chained = Vec::with_capacity(order.len());
+    for (head, _) in links.iter().filter(|(_, links)| links.position != 0 && !links.has_previous) {
+        chained.extend(std::iter::successors(Some(head), |&block| links[block].next.expand()));
+    }
+    chained
+}
+
+/// A block's place in its chain.
+#[derive(Clone, Copy, Default)]
+struct Links {
+    /// In reverse postorder, from 1. An unreachable block has none.
+    position: u32,
+    next: PackedOption<Block>,
+    has_previous: bool,
+    /// For a block at either end, the block at the other end.
+    far_end: PackedOption<Block>,
 }
 
 /// Replaces a jump by a copy of the block that it goes to, where that is short and ends in a transfer of its own.

@@ -1,6 +1,6 @@
 //! Typed indices into the tables of a module or a function.
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 
 macro_rules! entities {
     ($($(#[$meta:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -26,4 +26,11 @@ entities! {
     Symbol "@";
     /// The name of a source variable.
     Name "name";
+}
+
+/// A table that starts with this many defaults. An empty one would grow by a step at each new key.
+pub fn table<K: EntityRef, V: Clone + Default>(keys: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::new();
+    table.resize(keys);
+    table
 }

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::{Graph, reverse_postorder};
 use crate::{
     Block, CallId, InlineSite, InlinedCall, Name, Op, Pos, Signature, Slot, Symbol, Terminator, Type, Value, Values,
+    table,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -255,14 +256,18 @@ impl Function {
     /// Drops all garbage, unused slots included, and numbers blocks and values afresh in reverse postorder.
     pub fn compact(&mut self) {
         let order = reverse_postorder(self);
-        let mut new = Function::without_blocks(self.signature.clone());
-        let mut values: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::with_capacity(self.values.len());
+        let mut old_blocks = std::mem::take(&mut self.blocks);
+        let mut new = Function::without_blocks(std::mem::take(&mut self.signature));
+        let mut values: SecondaryMap<Value, PackedOption<Value>> = table(self.values.len());
         let mut slots: SecondaryMap<Slot, PackedOption<Slot>> = SecondaryMap::new();
         let mut blocks = SecondaryMap::with_default(self.entry());
+        blocks.resize(old_blocks.len());
         for (index, &block) in order.iter().enumerate() {
             blocks[block] = Block::from_u32(index as u32);
         }
         new.values.reserve(self.values.len());
+        new.blocks.reserve(order.len());
+        new.constants.reserve(self.constants.len());
         // A definition dominates its uses, so only a constant can be met before it has been moved.
         let mut moved = |new: &mut Function, value: Value| {
             let value = self.resolve(value);
@@ -282,7 +287,7 @@ impl Function {
             values[value].unwrap()
         };
         for &block in &order {
-            let mut data = self.blocks[block].clone();
+            let mut data = std::mem::take(&mut old_blocks[block]);
             data.insts.retain(|&inst| !matches!(self[inst].op, Op::Alias(_)));
             data.params.iter_mut().for_each(|param| *param = moved(&mut new, *param));
             for inst in &mut data.insts {
@@ -305,10 +310,16 @@ impl Function {
     }
 
     /// The symbols that reachable code names, with repeats.
-    pub fn referenced_symbols(&self) -> impl Iterator<Item = Symbol> {
-        reverse_postorder(self).into_iter().flat_map(|block| self.uses_in(block)).filter_map(|value| {
-            if let Op::SymbolAddress(symbol, _) = self[self.resolve(value)].op { Some(symbol) } else { None }
-        })
+    pub fn referenced_symbols(&self) -> Vec<Symbol> {
+        let mut symbols = Vec::new();
+        for block in reverse_postorder(self) {
+            self.uses_in(block).for_each(|value| {
+                if let Op::SymbolAddress(symbol, _) = self[self.resolve(value)].op {
+                    symbols.push(symbol);
+                }
+            });
+        }
+        symbols
     }
 }
 

@@ -4,7 +4,7 @@
 //! Every instruction is the [`Value`] that it defines. Constants and addresses belong to no block.
 //!
 //! [`verify`] lists the rules, [`text`] prints and parses the form, [`eval`] says what each operation computes, and
-//! [`graph`] has the control-flow analyses, which machine IR shares.
+//! [`graph`] has the control-flow analyses, which machine IR shares. [`parallel`] spreads functions over threads.
 
 mod entities;
 pub mod eval;
@@ -14,13 +14,14 @@ mod likelihood;
 mod memory;
 mod module;
 mod op;
+pub mod parallel;
 mod signature;
 mod source;
 mod terminator;
 pub mod text;
 pub mod verify;
 
-pub use entities::{Block, CallId, InlineSite, Name, Slot, Symbol, Value};
+pub use entities::{Block, CallId, InlineSite, Name, Slot, Symbol, Value, table};
 pub use function::{BlockData, Call, Function, Inlining, SlotData, ValueData};
 pub use likelihood::estimate_frequencies;
 pub use memory::{Access, AliasTag, Endian, Extent, Member, ScalarClass, Width};
@@ -29,6 +30,11 @@ pub use op::{BinaryOp, Condition, Op, Overflow, Type, UnaryOp};
 pub use signature::{Param, Signature};
 pub use source::{InlinedCall, Line, Pos, SourceLine, Sources};
 pub use terminator::{Edge, Probability, Terminator, Values};
+
+/// A rule of a verifier, with what to say if it is broken.
+pub fn require(holds: bool, problem: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(problem.to_owned()) }
+}
 
 /// Defines an enum without fields together with the spelling of each variant in text.
 #[macro_export]

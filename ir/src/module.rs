@@ -192,17 +192,19 @@ impl Module {
     }
 
     /// The symbols that a definition names, with repeats.
-    pub fn references_of(&self, symbol: Symbol) -> impl Iterator<Item = Symbol> {
-        let in_code = self.function(symbol).into_iter().flat_map(Function::referenced_symbols);
-        in_code.chain(self.data[symbol].iter().flat_map(Data::referenced_symbols))
+    pub fn references_of(&self, symbol: Symbol) -> Vec<Symbol> {
+        match &self.data[symbol] {
+            Some(data) => data.referenced_symbols().collect(),
+            None => self.function(symbol).map(Function::referenced_symbols).unwrap_or_default(),
+        }
     }
 
     /// Drops every definition that the roots do not reach.
     pub fn retain_reachable(&mut self, roots: impl IntoIterator<Item = Symbol>) {
-        let mut reached = EntitySet::new();
+        let mut reached = EntitySet::with_capacity(self.symbols.len());
         let mut pending: Vec<Symbol> = roots.into_iter().filter(|&root| reached.insert(root)).collect();
         while let Some(symbol) = pending.pop() {
-            pending.extend(self.references_of(symbol).filter(|&next| reached.insert(next)));
+            pending.extend(self.references_of(symbol).into_iter().filter(|&next| reached.insert(next)));
         }
         for symbol in self.symbols.keys().filter(|&symbol| !reached.contains(symbol)) {
             self.functions[symbol] = None;

@@ -82,7 +82,8 @@ impl Sources {
             .line_starts
             .get_or_init(|| std::iter::once(0).chain(file.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
         let index = line.0 - file.first.0;
-        let text = file.text[*starts.get(index as usize)?..].lines().next().unwrap_or_default();
+        let end = starts.get(index as usize + 1).map_or(file.text.len(), |next| next - 1);
+        let text = file.text[*starts.get(index as usize)?..end].trim_end_matches('\r');
         Some(SourceLine { file: &file.name, number: index + 1, text })
     }
 }

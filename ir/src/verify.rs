@@ -10,7 +10,9 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use crate::graph::{Cfg, Dominators};
-use crate::{BinaryOp, Block, Data, Datum, Function, Module, Op, Param, Symbol, Terminator, Type, UnaryOp, Value};
+use crate::{
+    BinaryOp, Block, Data, Datum, Function, Module, Op, Param, Symbol, Terminator, Type, UnaryOp, Value, require,
+};
 
 /// The largest object or slot, in bytes.
 pub const MAX_OBJECT_SIZE: u32 = 1 << 30;
@@ -63,10 +65,6 @@ pub fn function(func: &Function) -> Result<(), VerifyError> {
 }
 
 type Check = Result<(), String>;
-
-fn require(holds: bool, problem: &str) -> Check {
-    if holds { Ok(()) } else { Err(problem.to_owned()) }
-}
 
 fn object(size: u32, align: u32) -> Check {
     require(align.is_power_of_two() && align <= 1 << 16, "the alignment is not a power of two up to 65536")

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use nova_ir::graph::{Cfg, Lists};
-use nova_ir::{Block, Edge, Op, Terminator, Value, estimate_frequencies};
+use nova_ir::{Block, Edge, Op, Terminator, Value, estimate_frequencies, table};
 use nova_mips::Opcode;
 use nova_mips::mir::{BlockData, Imm, Part, Place};
 use rustc_hash::FxHashMap;
@@ -59,22 +59,23 @@ impl Selector<'_> {
         self.duplicated
             .extend(loops.order().iter().filter(only_returns).filter(|_| self.plan.options.optimize).copied());
 
-        let mut blocks: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
-        let mut first_stops = Vec::new();
+        let mut blocks: SecondaryMap<Block, PackedOption<Block>> = table(func.blocks.len());
+        self.out.blocks.reserve(2 * func.blocks.len());
+        let mut first_stops = Vec::with_capacity(2 * func.blocks.len());
         for &block in loops.order().iter().filter(|&&block| !self.duplicated.contains(block)) {
             blocks[block] =
                 self.out.blocks.push(BlockData { frequency: frequencies.of(block), ..Default::default() }).into();
             if let Terminator::Jump(_) = func[block].terminator {
                 continue;
             }
+            // The entries of a table that take the same edge share its block.
+            let is_table = matches!(func[block].terminator, Terminator::Table { .. });
             let mut between: FxHashMap<&Edge, Block> = FxHashMap::default();
             for (index, edge) in func[block].terminator.edges().iter().enumerate() {
-                if matches!(func[block].terminator, Terminator::Branch { .. }) {
-                    between.clear();
-                }
                 let is_direct = edge.args.is_empty() && cfg.predecessors(edge.block).len() == 1;
                 let stop = (!is_direct).then(|| {
-                    let stop = *between.entry(edge).or_insert_with(|| self.out.blocks.push(BlockData::default()));
+                    let mut add = || self.out.blocks.push(BlockData::default());
+                    let stop = if is_table { *between.entry(edge).or_insert_with(add) } else { add() };
                     self.out[stop].frequency += frequencies.of_edge(block, index);
                     stop
                 });
@@ -111,8 +112,8 @@ impl Selector<'_> {
                 self.out[from].successors = stops.into();
                 self.out[from].successors.sort_unstable();
                 self.out[from].successors.dedup();
-                let table = Place::Table(self.out.tables.push(stops.to_vec()));
-                self.jump_through(table, *index);
+                let place = Place::Table(self.out.tables.push(stops.to_vec()));
+                self.jump_through(place, *index);
             }
             Terminator::Return(results) => self.leave(results),
             Terminator::Trap => _ = self.emit(Opcode::Trap, &[], Imm::None),

@@ -4,7 +4,9 @@
 //! Both are settled once the callee has been allocated.
 
 use nova_ir::{CallId, Op, Param, Type, Value};
-use nova_mips::convention::{ARGUMENT_WORDS, Convention, HOME_BYTES, INDIRECT_CALLEE, Passing, result_registers};
+use nova_mips::convention::{
+    ARGUMENT_WORDS, Convention, HOME_BYTES, INDIRECT_CALLEE, Passing, result_registers, word_register,
+};
 use nova_mips::mir::{Area, Imm, Operand, Reg, VReg};
 use nova_mips::{Opcode, PReg, RegSet};
 use smallvec::SmallVec;
@@ -31,11 +33,6 @@ const LINUX_SYSCALL_CLOBBERS: RegSet = RegSet::of(&[
     PReg::HI,
     PReg::LO,
 ]);
-
-/// The register of the argument word at an offset, unless that is on the stack.
-fn word_register(offset: u32) -> Option<PReg> {
-    ARGUMENT_WORDS.get(offset as usize / 4).copied()
-}
 
 impl Selector<'_> {
     pub fn call(&mut self, inst: Value, id: CallId) {

@@ -3,7 +3,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::{Cfg, Dominators, Loops};
-use nova_ir::{Block, Function, Op, Pos, Symbol, Type, Value};
+use nova_ir::{Block, Function, Op, Pos, Symbol, Type, Value, table};
 use nova_mips::mir::{self, Imm, Inst, Reg, VReg};
 use nova_mips::{Opcode, PReg};
 use rustc_hash::FxHashMap;
@@ -58,7 +58,7 @@ impl<'a> Selector<'a> {
             func,
             loops: &loops,
             out: mir::Function::new(symbol, plan.reserved),
-            facts: SecondaryMap::with_capacity(func.values.len()),
+            facts: table(func.values.len()),
             shared: Shared::default(),
             hi_lo: HiLo::default(),
             tests: FxHashMap::default(),
@@ -67,7 +67,7 @@ impl<'a> Selector<'a> {
             duplicated: EntitySet::new(),
             block: func.entry(),
             pos: func.pos,
-            pending: Vec::new(),
+            pending: Vec::with_capacity(16),
         };
         selector.out.tailored = plan.tailored.contains(symbol);
         selector.out.inlined_calls = func.inlined_calls.clone();
@@ -76,12 +76,13 @@ impl<'a> Selector<'a> {
         selector.select_blocks(&cfg);
 
         let Selector { mut out, shared, .. } = selector;
-        let cfg = Cfg::new(&out);
-        let dominators = Dominators::new(&cfg);
-        let loops = plan.options.optimize.then(|| Loops::new(&cfg, &dominators));
-        shared.place(&mut out, &dominators, loops.as_ref());
         if plan.options.optimize {
+            let cfg = Cfg::new(&out);
+            let dominators = Dominators::new(&cfg);
+            shared.place(&mut out, Some((&dominators, &Loops::new(&cfg, &dominators))));
             updates::shorten_old_values(&mut out, &dominators);
+        } else {
+            shared.place(&mut out, None);
         }
         out
     }
@@ -89,7 +90,7 @@ impl<'a> Selector<'a> {
     /// Numbers the registers in program order, and counts uses.
     fn survey(&mut self) {
         let func = self.func;
-        self.facts.resize(func.values.len());
+        self.out.vregs.reserve(func.values.len() + func.values.len() / 2);
         for &block in self.loops.order() {
             let data = &func[block];
             let params = data.params.iter().map(|&param| (0, param));

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::{Dominators, Loops};
-use nova_ir::{Block, Pos, Type};
+use nova_ir::{Block, Pos, Type, table};
 use nova_mips::mir::{Constraint, Function, Imm, Inst, Reg, VReg};
 use nova_mips::{Effect, Opcode};
 use rustc_hash::FxHashMap;
@@ -38,27 +38,28 @@ impl Shared {
         })
     }
 
-    /// Replaces every stand-in. Without loops nothing is hoisted, or shared between blocks.
-    pub fn place(self, func: &mut Function, dominators: &Dominators, loops: Option<&Loops>) {
+    /// Replaces every stand-in. Without the analyses nothing is hoisted, or shared between blocks.
+    pub fn place(self, func: &mut Function, analyses: Option<(&Dominators, &Loops)>) {
         let entry = func.entry();
         let mut placer = Placer {
+            latest: table(func.vregs.len()),
             func,
-            dominators,
-            loops,
+            analyses,
             recipes: self.recipes,
-            latest: SecondaryMap::new(),
             block: entry,
             pos: Pos::default(),
             insts: Vec::new(),
         };
-        dominators.preorder().iter().for_each(|&block| placer.rewrite(block));
+        match analyses {
+            Some((dominators, _)) => dominators.preorder().iter().for_each(|&block| placer.rewrite(block)),
+            None => placer.func.blocks.keys().for_each(|block| placer.rewrite(block)),
+        }
     }
 }
 
 struct Placer<'a> {
     func: &'a mut Function,
-    dominators: &'a Dominators,
-    loops: Option<&'a Loops>,
+    analyses: Option<(&'a Dominators, &'a Loops)>,
     recipes: SecondaryMap<VReg, Option<Recipe>>,
     /// The last register made for each stand-in, and its block.
     latest: SecondaryMap<VReg, Option<(VReg, Block)>>,
@@ -70,9 +71,14 @@ struct Placer<'a> {
 
 impl Placer<'_> {
     fn rewrite(&mut self, block: Block) {
+        let (data, is_stand_in) = (&self.func[block], |vreg: VReg| self.recipes[vreg].is_some());
+        let asks = |inst: &Inst| inst.operands.iter().any(|operand| operand.vreg().is_some_and(is_stand_in));
+        if !data.insts.iter().any(asks) && !data.args.iter().copied().any(is_stand_in) {
+            return;
+        }
         self.block = block;
         let old = std::mem::take(&mut self.func[block].insts);
-        self.insts.reserve(old.len() + 2);
+        self.insts.reserve(old.len() + old.len() / 4 + 2);
         for mut inst in old {
             self.pos = inst.pos;
             let overwrites_last = matches!(inst.operands.first().map(|op| op.constraint), Some(Constraint::Tied(_)));
@@ -104,7 +110,8 @@ impl Placer<'_> {
     /// The register to read at the end of what `user` has so far.
     fn shared(&mut self, vreg: VReg, user: Block) -> VReg {
         let Some(recipe) = self.recipes[vreg] else { return vreg };
-        let reaches = |home| home == user || (self.loops.is_some() && self.dominators.dominates(home, user));
+        let reaches =
+            |home| home == user || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(home, user));
         if let Some((made, _)) = self.latest[vreg].filter(|&(_, home)| reaches(home)) {
             return made;
         }
@@ -116,9 +123,9 @@ impl Placer<'_> {
 
     /// Of a block and those just before the loops around it, the one that runs least often.
     fn coldest_home(&self, user: Block) -> Block {
-        let Some(loops) = self.loops else { return user };
+        let Some((dominators, loops)) = self.analyses else { return user };
         let around = std::iter::successors(loops.innermost(user), |&inner| loops.parent(inner));
-        let before = around.take(8).filter_map(|this| self.dominators.parent(loops.header(this)));
+        let before = around.take(8).filter_map(|this| dominators.parent(loops.header(this)));
         before
             .fold(user, |best, block| if self.func[block].frequency < self.func[best].frequency { block } else { best })
     }

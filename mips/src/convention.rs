@@ -12,6 +12,11 @@ pub const HOME_BYTES: u32 = 16;
 /// o32 code expects its own address here when it is called through a pointer.
 pub const INDIRECT_CALLEE: PReg = PReg::T9;
 
+/// The register of the argument word at an offset, unless that is on the stack.
+pub fn word_register(offset: u32) -> Option<PReg> {
+    ARGUMENT_WORDS.get(offset as usize / 4).copied()
+}
+
 /// In each bank.
 const MOST_TAILORED_ARGUMENTS: usize = 10;
 
@@ -52,8 +57,8 @@ impl Convention {
                 return Passing::Register(register);
             }
             float_registers = &[];
-            match (param, ARGUMENT_WORDS.get(offset as usize / 4)) {
-                (Param::Scalar(Type::I32) | Param::FirstHalf, Some(&register)) => Passing::Register(register),
+            match (param, word_register(offset)) {
+                (Param::Scalar(Type::I32) | Param::FirstHalf, Some(register)) => Passing::Register(register),
                 _ => Passing::Words(offset),
             }
         };

@@ -10,6 +10,7 @@ mod loops;
 mod pass;
 mod pipeline;
 mod program;
+mod runner;
 mod scalar;
 mod simplify;
 mod variables;
@@ -41,16 +42,18 @@ pub struct Options {
 }
 
 /// Timing, dumps and verification hang off this, so that no pass repeats them. `()` observes nothing.
-pub trait Observer {
-    /// A pass over the whole module has no `function`.
-    fn before_pass(&mut self, pass: &'static str, function: Option<Symbol>);
+pub trait Observer: Sync {
+    /// Calls `work` once: a pass over the function of that name, or over the whole module.
+    fn run_pass(&self, pass: &'static str, function: Option<&str>, work: &mut dyn FnMut());
 
-    /// While a pass works on one function, that function is not in `module`.
-    fn after_pass(&mut self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>);
+    /// While passes work on functions, those functions are not in `module`.
+    fn after_pass(&self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>);
 }
 
 impl Observer for () {
-    fn before_pass(&mut self, _: &'static str, _: Option<Symbol>) {}
+    fn run_pass(&self, _: &'static str, _: Option<&str>, work: &mut dyn FnMut()) {
+        work();
+    }
 
-    fn after_pass(&mut self, _: &'static str, _: &Module, _: Option<(Symbol, &Function)>) {}
+    fn after_pass(&self, _: &'static str, _: &Module, _: Option<(Symbol, &Function)>) {}
 }

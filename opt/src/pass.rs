@@ -1,6 +1,7 @@
 //! What a pass is given and what it reports.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::{Function, Linkage, Module, Symbol};
@@ -30,30 +31,33 @@ impl Change {
 /// What is remembered about a function between passes.
 #[derive(Clone, Default)]
 pub struct State {
-    pub flow: Option<Rc<Flow>>,
+    pub flow: Option<Arc<Flow>>,
     /// Whether nothing has changed since it was last simplified, and since it was last cleaned.
     pub is_simplified: bool,
     pub is_clean: bool,
+    /// Whether any pass has changed it.
+    pub is_changed: bool,
 }
 
 impl State {
     pub fn note(&mut self, change: Change) {
+        self.is_changed |= change != Change::Nothing;
         if change >= Change::Instructions {
             (self.is_simplified, self.is_clean) = (false, false);
         }
         self.flow.take_if(|_| matches!(change, Change::EmptyBlocks | Change::Graph));
     }
 
-    fn flow(&mut self, func: &Function) -> Rc<Flow> {
-        self.flow.get_or_insert_with(|| Rc::new(Flow::new(func))).clone()
+    fn flow(&mut self, func: &Function) -> Arc<Flow> {
+        self.flow.get_or_insert_with(|| Arc::new(Flow::new(func))).clone()
     }
 }
 
 /// The surroundings of the function that a pass works on.
-pub struct Context<'a> {
+pub struct Context<'a, M = &'a Module> {
     pub symbol: Symbol,
-    /// Everything but the function itself.
-    pub module: &'a mut Module,
+    /// The symbols and the data. Functions may be missing, as other threads have them.
+    pub module: M,
     pub options: &'a Options,
     pub effects: &'a Effects,
     /// How often the function is taken to be called.
@@ -63,9 +67,12 @@ pub struct Context<'a> {
     pub state: &'a mut State,
 }
 
-impl Context<'_> {
+/// The same for a pass that adds symbols to the module, or changes its data.
+pub type EditingContext<'a> = Context<'a, &'a mut Module>;
+
+impl<M> Context<'_, M> {
     /// The analyses of the function as the pass found it.
-    pub fn flow(&mut self, func: &Function) -> Rc<Flow> {
+    pub fn flow(&mut self, func: &Function) -> Arc<Flow> {
         self.state.flow(func)
     }
 }
@@ -79,7 +86,7 @@ pub struct Program<'a> {
     pub effects: Effects,
     pub heat: SecondaryMap<Symbol, f32>,
     pub price: f32,
-    states: SecondaryMap<Symbol, State>,
+    pub states: SecondaryMap<Symbol, State>,
     call_graph: Option<Rc<CallGraph>>,
 }
 
@@ -103,17 +110,12 @@ impl<'a> Program<'a> {
         self.module.function(symbol).expect("the symbol has a function")
     }
 
-    pub fn flow(&mut self, symbol: Symbol) -> Rc<Flow> {
+    pub fn flow(&mut self, symbol: Symbol) -> Arc<Flow> {
         self.states[symbol].flow(self.module.function(symbol).expect("the symbol has a function"))
     }
 
     pub fn call_graph(&mut self) -> Rc<CallGraph> {
         self.call_graph.get_or_insert_with(|| Rc::new(CallGraph::new(self.module, &self.options.roots))).clone()
-    }
-
-    pub fn context(&mut self, symbol: Symbol) -> Context<'_> {
-        let Program { module, options, effects, heat, price, states, .. } = self;
-        Context { symbol, module, options, effects, heat: heat[symbol], price: *price, state: &mut states[symbol] }
     }
 
     /// Gives a symbol a new body.

@@ -9,7 +9,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::Lists;
-use nova_ir::{Block, BlockData, Function, Op, Pos, Type, Value};
+use nova_ir::{Block, BlockData, Function, Op, Pos, Type, Value, table};
 
 use crate::analysis::flow::Flow;
 
@@ -73,7 +73,7 @@ impl Variables {
     /// The blocks that define each variable that some block uses without defining it first, in order of variable.
     fn definitions(&self, func: &Function, flow: &Flow) -> Vec<(Value, Block)> {
         let (mut definitions, mut crosses_blocks) = (Vec::new(), EntitySet::new());
-        let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = SecondaryMap::with_capacity(func.values.len());
+        let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = table(func.values.len());
         for &block in flow.cfg.order() {
             let data = &func[block];
             let mut visit = |value: Value, is_definition: bool| match self.family[value].expand() {
@@ -128,7 +128,7 @@ impl Variables {
     }
 
     fn rename(&self, func: &mut Function, flow: &Flow, added: &Lists<Block, Value>) {
-        let mut current: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::with_capacity(func.values.len());
+        let mut current: SecondaryMap<Value, PackedOption<Value>> = table(func.values.len());
         let mut shadowed: Vec<(Block, Value, PackedOption<Value>)> = Vec::new();
         for &block in flow.dominators.preorder() {
             while let Some((_, variable, old)) = shadowed.pop_if(|last| !flow.dominators.dominates(last.0, block)) {

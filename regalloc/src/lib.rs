@@ -20,7 +20,7 @@ mod trace;
 pub use allocation::{Allocation, Edit, Location, Source, SpillSlot};
 pub use callee_saved::CalleeSaved;
 pub use checker::{CheckError, Found, check};
-pub use conventions::{Conventions, call_groups};
+pub use conventions::{CallGroup, Conventions, call_waves};
 pub use problem::{Demands, Operand, Problem, TooFewRegisters};
 pub use rewrite::rewrite;
 pub use trace::{Action, Event, Trace};

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use nova_ir::Module;
+use nova_ir::{Module, parallel};
 use nova_mips::code::{Program, Routine};
 use nova_mips::mir::{self, Function};
-use nova_regalloc::{Allocation, Conventions, Problem, Trace};
+use nova_regalloc::{Allocation, CallGroup, Conventions, Problem, Trace};
 
-use super::Pipeline;
 use super::input::target_of;
-use crate::{Error, Level};
+use super::{Monitor, Pipeline};
+use crate::{Error, Level, Options};
 
 /// One function's allocation.
 pub struct Allocated<'a> {
@@ -44,114 +44,138 @@ impl Watcher for Vec<Function> {
 }
 
 impl Pipeline {
-    pub fn generate(&mut self, module: mir::Module, watcher: &mut dyn Watcher) -> Result<Program, Error> {
-        let routines = self.routines(&module.shared, module.functions, watcher)?;
-        self.monitor.begin("lay-out-data", None);
-        let options = self.emit_options(&module.shared);
-        nova_emit::link(module.shared, routines, options).map_err(|error| self.refuse(error))
+    /// A watcher sees one function at a time, so with one there are no threads.
+    pub fn generate(&mut self, module: mir::Module, watcher: Option<&mut dyn Watcher>) -> Result<Program, Error> {
+        let framed = self.allocate_all(&module.shared, module.functions, watcher)?;
+        let (target, shared) = (target_of(&module.shared), module.shared);
+        let options = nova_emit::Options {
+            target,
+            delay_slots: target.is_linux() || self.options.delay_slots,
+            optimize: self.options.level > Level::O0,
+            library: self.options.library,
+        };
+        let finish = |Framed { func, frame_bytes }| -> Routine {
+            let name = shared.name_of(func.symbol);
+            self.monitor.run("finish", Some(name), || nova_emit::finish(func, frame_bytes, options))
+        };
+        let routines = parallel::map(framed, |framed| length_of(&framed.func), finish);
+        let program = self.monitor.run("lay-out-data", None, || nova_emit::link(shared, routines, options));
+        program.map_err(|error| self.refuse(error))
     }
 
     /// The module as allocation leaves it.
     pub fn allocated(&mut self, module: mir::Module) -> Result<mir::Module, Error> {
         let mut functions: Vec<Function> = Vec::new();
-        self.routines(&module.shared, module.functions, &mut functions)?;
+        self.allocate_all(&module.shared, module.functions, Some(&mut functions))?;
         functions.sort_by_key(|func| func.symbol);
         Ok(mir::Module { shared: module.shared, functions })
     }
 
-    fn emit_options(&self, module: &Module) -> nova_emit::Options {
-        let target = target_of(module);
-        nova_emit::Options {
-            target,
-            delay_slots: target.is_linux() || self.options.delay_slots,
-            optimize: self.options.level > Level::O0,
-            library: self.options.library,
-        }
-    }
-
-    fn routines(
+    fn allocate_all(
         &mut self,
         module: &Module,
         functions: Vec<Function>,
-        watcher: &mut dyn Watcher,
-    ) -> Result<Vec<Routine>, Error> {
-        self.monitor.learn_names(module);
-        self.monitor.begin("bind-calls", None);
-        let (options, emit_options) = (&self.options, self.emit_options(module));
-        let mut conventions =
+        mut watcher: Option<&mut dyn Watcher>,
+    ) -> Result<Vec<Framed>, Error> {
+        let (options, monitor) = (&self.options, &self.monitor);
+        let conventions =
             Conventions::new(&functions, options.registers, options.is_tailored(), options.level == Level::O2);
-        let groups = nova_regalloc::call_groups(&functions);
-        let mut functions: Vec<Option<Function>> = functions.into_iter().map(Some).collect();
-        let mut routines = Vec::with_capacity(functions.len());
-        for group in groups {
-            let mut group: Vec<Function> = group.into_iter().filter_map(|index| functions[index].take()).collect();
-            self.monitor.begin("bind-calls", Some(group[0].symbol));
-            conventions.prepare(&mut group);
-            let mut framed = Vec::with_capacity(group.len());
-            for func in &mut group {
-                let allocated = self.allocate(module, func, &conventions, watcher)?;
-                framed.push(self.lower_frame(module, allocated)?);
-            }
-            conventions.publish(group.iter().zip(framed.iter().map(|(func, _)| func)));
-            for (mut func, frame_bytes) in framed {
-                func.preserved = conventions.preserved_by(&func);
-                self.monitor.begin("finish", Some(func.symbol));
-                routines.push(nova_emit::finish(func, frame_bytes, emit_options));
-            }
+        let mut back_end = BackEnd { module, options, monitor, conventions, done: Vec::with_capacity(functions.len()) };
+        let waves = monitor.run("bind-calls", None, || nova_regalloc::call_waves(functions));
+        match waves.into_iter().try_for_each(|wave| back_end.wave(wave, &mut watcher)) {
+            Ok(()) => Ok(back_end.done),
+            Err(Stop::Refused(message)) => Err(self.refuse(message)),
+            Err(Stop::Broken(error)) => Err(error),
         }
-        Ok(routines)
+    }
+}
+
+fn length_of(func: &Function) -> usize {
+    func.blocks.values().map(|block| block.insts.len()).sum()
+}
+
+/// A function with its registers and its frame.
+struct Framed {
+    func: Function,
+    frame_bytes: u32,
+}
+
+enum Stop {
+    /// The input asks for the impossible.
+    Refused(String),
+    Broken(Error),
+}
+
+struct BackEnd<'a> {
+    module: &'a Module,
+    options: &'a Options,
+    monitor: &'a Monitor,
+    conventions: Conventions,
+    done: Vec<Framed>,
+}
+
+impl BackEnd<'_> {
+    /// Allocates groups whose callees are all done.
+    fn wave(&mut self, mut groups: Vec<CallGroup>, watcher: &mut Option<&mut dyn Watcher>) -> Result<(), Stop> {
+        self.monitor.run("bind-calls", None, || groups.iter_mut().for_each(|group| self.conventions.prepare(group)));
+        let functions = groups.iter_mut().flatten();
+        let framed = match watcher {
+            Some(watcher) => functions.map(|func| self.function(func, *watcher)).collect(),
+            None => parallel::map(functions.collect(), |func| length_of(func), |func| self.function(func, &mut ())),
+        };
+        let mut framed = framed.into_iter();
+        for group in &groups {
+            let first = self.done.len();
+            framed.by_ref().take(group.len()).try_for_each(|framed| framed.map(|framed| self.done.push(framed)))?;
+            self.monitor.run("bind-calls", None, || {
+                self.conventions.publish(group.iter().zip(self.done[first..].iter().map(|framed| &framed.func)));
+                for Framed { func, .. } in &mut self.done[first..] {
+                    func.preserved = self.conventions.preserved_by(func);
+                }
+            });
+        }
+        Ok(())
     }
 
-    fn allocate(
-        &mut self,
-        module: &Module,
-        func: &mut Function,
-        conventions: &Conventions,
-        watcher: &mut dyn Watcher,
-    ) -> Result<Function, Error> {
-        let (allocator, symbol) = (self.options.allocator, func.symbol);
-        self.monitor.begin("pose-problem", Some(symbol));
-        let registers = conventions.registers(func);
-        self.options.callee_saved_strategy().apply(func, &registers);
-        let problem = Problem::new(func, registers, target_of(module))
-            .map_err(|error| self.refuse(format_args!("in `{}`, {error}", module.name_of(symbol))))?;
+    fn function(&self, func: &mut Function, watcher: &mut dyn Watcher) -> Result<Framed, Stop> {
+        let name = self.module.name_of(func.symbol);
+        let mut func = self.allocate(func, name, watcher)?;
+        if self.options.level > Level::O0 {
+            self.monitor.run("clean-up", Some(name), || nova_emit::clean_up(&mut func));
+        }
+        match self.monitor.run("lower-frame", Some(name), || nova_emit::lower_frame(&mut func)) {
+            Some(frame_bytes) => Ok(Framed { func, frame_bytes }),
+            None => Err(Stop::Refused(format!("the local variables of `{name}` take more than 2 GiB"))),
+        }
+    }
 
-        self.monitor.begin("allocate", Some(symbol));
+    fn allocate(&self, func: &mut Function, name: &str, watcher: &mut dyn Watcher) -> Result<Function, Stop> {
+        let BackEnd { module, options, monitor, .. } = *self;
+        let registers = monitor.run("pose-problem", Some(name), || {
+            let registers = self.conventions.registers(func);
+            options.callee_saved_strategy().apply(func, &registers);
+            registers
+        });
+        let problem = &monitor
+            .run("pose-problem", Some(name), || Problem::new(func, registers, target_of(module)))
+            .map_err(|error| Stop::Refused(format!("in `{name}`, {error}")))?;
+
         let mut trace = if watcher.wants_trace(module, func) { Trace::recording() } else { Trace::default() };
         let started = Instant::now();
-        let allocation = allocator.allocate(&problem, &mut trace);
+        let allocation = &monitor.run("allocate", Some(name), || options.allocator.allocate(problem, &mut trace));
         let time = started.elapsed();
-        if self.options.verify {
-            self.monitor.begin("check-allocation", Some(symbol));
-            let blame = |error: nova_regalloc::CheckError| {
-                format!("`{}` is wrong: {}", allocator.name(), error.display(&problem, module))
-            };
-            nova_regalloc::check(&problem, &allocation).map_err(|error| self.monitor.internal_error(blame(error)))?;
+        if options.verify {
+            monitor.run("check-allocation", Some(name), || nova_regalloc::check(problem, allocation)).map_err(
+                |error| {
+                    let message =
+                        format!("`{}` is wrong: {}", options.allocator.name(), error.display(problem, module));
+                    Stop::Broken(Error::internal("check-allocation", name, message))
+                },
+            )?;
         }
 
-        self.monitor.begin("rewrite", Some(symbol));
-        let rewritten = nova_regalloc::rewrite(&problem, &allocation);
-        watcher.allocated(Allocated {
-            module,
-            problem: &problem,
-            allocation: &allocation,
-            trace,
-            rewritten: &rewritten,
-            time,
-        });
+        let rewritten = monitor.run("rewrite", Some(name), || nova_regalloc::rewrite(problem, allocation));
+        watcher.allocated(Allocated { module, problem, allocation, trace, rewritten: &rewritten, time });
         Ok(rewritten)
-    }
-
-    fn lower_frame(&mut self, module: &Module, mut func: Function) -> Result<(Function, u32), Error> {
-        if self.options.level > Level::O0 {
-            self.monitor.begin("clean-up", Some(func.symbol));
-            nova_emit::clean_up(&mut func);
-        }
-        self.monitor.begin("lower-frame", Some(func.symbol));
-        match nova_emit::lower_frame(&mut func) {
-            Some(bytes) => Ok((func, bytes)),
-            None => Err(self
-                .refuse(format_args!("the local variables of `{}` take more than 2 GiB", module.name_of(func.symbol)))),
-        }
     }
 }

@@ -26,7 +26,6 @@ fn parser_for(file: &Path) -> Option<Parser> {
 
 impl Pipeline {
     pub fn read(&mut self, files: &[PathBuf]) -> Result<Input, Error> {
-        self.monitor.begin("front-end", None);
         match files.iter().find_map(|file| Some((file, parser_for(file)?))) {
             None => self.read_source(files).map(Input::Ssa),
             Some((file, parse)) if files.len() == 1 => self.read_text(file, parse),
@@ -46,11 +45,12 @@ impl Pipeline {
             definitions: self.options.defines.clone(),
             is_library: self.options.library,
         };
-        let output = nova_frontend::compile(&inputs, &options, &nova_runtime::Headers);
+        let output =
+            self.monitor.run("front-end", None, || nova_frontend::compile(&inputs, &options, &nova_runtime::Headers));
         self.diagnostics.extend(output.diagnostics);
         self.files_read.extend(output.files_read);
         let module = output.module.ok_or(Error::Input)?;
-        self.monitor.verified(&module)?;
+        self.monitor.verified("front-end", &module)?;
         Ok(module)
     }
 
@@ -59,7 +59,7 @@ impl Pipeline {
             .map_err(|error| self.refuse(format_args!("cannot read `{}`: {error}", file.display())))?;
         self.files_read.push(file.to_owned());
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let checked = parse(&text).and_then(|input| {
+        let checked = self.monitor.run("front-end", None, || parse(&text)).and_then(|input| {
             let (Input::Ssa(module) | Input::Machine(mir::Module { shared: module, .. })) = &input;
             nova_mips::text::target_of(module, &text).map(|_| input)
         });

@@ -1,6 +1,6 @@
 //! From SSA to machine IR: linking the library, optimising, legalising and selecting instructions.
 
-use nova_ir::{Access, Function, Linkage, Module, Op, Pos, Signature, Symbol, Type, Width};
+use nova_ir::{Access, Function, Linkage, Module, Op, Pos, Signature, Symbol, Type, Width, parallel};
 use nova_mips::code::START;
 use nova_mips::mir::{self, Place};
 use nova_mips::{Bank, PReg, RegisterFile};
@@ -14,24 +14,24 @@ impl Pipeline {
     pub fn optimize(&mut self, module: &mut Module) -> Result<Vec<Symbol>, Error> {
         let roots = self.link(module)?;
         let options = self.optimizer_options(module, roots, self.options.level);
-        nova_opt::optimize(module, &options, &mut self.monitor);
-        self.monitor.verified(module)?;
+        nova_opt::optimize(module, &options, &self.monitor);
+        self.monitor.verified("optimize", module)?;
         Ok(options.roots)
     }
 
     fn link(&mut self, module: &mut Module) -> Result<Vec<Symbol>, Error> {
-        self.monitor.begin("link", None);
         let start = module.find_in_library(START).filter(|&start| module.function(start).is_some());
-        let roots = if self.options.library {
-            let is_exported = |&symbol: &Symbol| module.linkage(symbol) == Linkage::Public && module.is_defined(symbol);
-            let exported = module.symbols().keys().filter(is_exported).collect();
-            nova_runtime::link(module).map(|_| exported)
-        } else if let Some(start) = start {
-            nova_runtime::link(module).map(|_| vec![start])
-        } else {
-            nova_runtime::link_program(module).map(|start| vec![start])
-        };
-        self.monitor.learn_names(module);
+        let roots = self.monitor.run("link", None, || {
+            if self.options.library {
+                let is_exported = |&it: &Symbol| module.linkage(it) == Linkage::Public && module.is_defined(it);
+                let exported = module.symbols().keys().filter(is_exported).collect();
+                nova_runtime::link(module).map(|_| exported)
+            } else if let Some(start) = start {
+                nova_runtime::link(module).map(|_| vec![start])
+            } else {
+                nova_runtime::link_program(module).map(|start| vec![start])
+            }
+        });
         roots.map_err(|error| self.refuse(error))
     }
 
@@ -67,33 +67,34 @@ impl Pipeline {
         let options = self.optimizer_options(module, roots, level);
         let mut waiting: Vec<Symbol> = module.defined_functions().map(|(symbol, _)| symbol).collect();
         while !waiting.is_empty() {
-            nova_opt::legalize(module, &waiting, &options, &mut self.monitor);
-            self.monitor.verified(module)?;
-            self.monitor.begin("link", None);
-            waiting = nova_runtime::link(module).map_err(|error| self.refuse(error))?;
+            nova_opt::legalize(module, &waiting, &options, &self.monitor);
+            self.monitor.verified("legalize", module)?;
+            waiting =
+                self.monitor.run("link", None, || nova_runtime::link(module)).map_err(|error| self.refuse(error))?;
         }
-        module.retain_reachable(options.roots.iter().copied());
-        self.monitor.learn_names(module);
+        self.monitor.run("link", None, || module.retain_reachable(options.roots.iter().copied()));
         Ok(options.roots)
     }
 
     fn select_with(
-        &mut self,
+        &self,
         mut module: Module,
         roots: &[Symbol],
         options: nova_isel::Options,
     ) -> Result<mir::Module, Error> {
-        self.monitor.begin("select", None);
-        let plan = nova_isel::Plan::new(&module, roots, options);
-        let mut functions = Vec::new();
-        for (symbol, func) in module.defined_functions() {
-            self.monitor.begin("select", Some(symbol));
-            functions.push(plan.select(symbol, func));
-        }
-        for func in functions.iter().filter(|_| self.options.verify) {
-            self.monitor.begin("verify", Some(func.symbol));
-            mir::verify::function(func, options.target).map_err(|error| self.monitor.internal_error(error.problem))?;
-        }
+        let plan = self.monitor.run("select", None, || nova_isel::Plan::new(&module, roots, options));
+        let select = |(symbol, func)| {
+            let name = module.name_of(symbol);
+            let selected = self.monitor.run("select", Some(name), || plan.select(symbol, func));
+            if self.options.verify {
+                let verdict =
+                    self.monitor.run("verify", Some(name), || mir::verify::function(&selected, options.target));
+                verdict.map_err(|error| Error::internal("select", name, error))?;
+            }
+            Ok(selected)
+        };
+        let functions = parallel::map(module.defined_functions().collect(), |(_, func)| func.values.len(), select);
+        let functions = functions.into_iter().collect::<Result<_, _>>()?;
         module.functions.clear();
         Ok(mir::Module { shared: module, functions })
     }
@@ -102,7 +103,6 @@ impl Pipeline {
     pub fn complete(&mut self, mir::Module { mut shared, mut functions }: mir::Module) -> Result<mir::Module, Error> {
         let defines = |symbol: Option<Symbol>| functions.iter().any(|func| Some(func.symbol) == symbol);
         if self.options.library || defines(shared.find_in_library(START)) || !defines(shared.find("main")) {
-            self.monitor.learn_names(&shared);
             return Ok(mir::Module { shared, functions });
         }
         functions.iter().for_each(|func| shared.functions[func.symbol] = Some(Box::new(stand_in(func))));

@@ -32,10 +32,9 @@ impl Pipeline {
     /// Works on a stack that is large enough for input at the limits, and turns a panic into an error.
     pub fn guarded<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T, Error>) -> Result<T, Error> {
         let outcome = stacker::grow(nova_frontend::STACK_SIZE, || catch_unwind(AssertUnwindSafe(|| work(self))));
-        self.monitor.stop();
         outcome.unwrap_or_else(|panic| {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(self.monitor.internal_error(message.unwrap_or("a panic")))
+            Err(self.monitor.blame(message.unwrap_or("a panic")))
         })
     }
 

@@ -1,6 +1,6 @@
-//! Knows which pass is at work on which function, times the passes, and verifies SSA between them.
+//! Watches the passes, on whichever thread they run: times them, verifies SSA between them, and knows which one failed.
 
-use std::fmt::Display;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use nova_ir::{Function, Module, Symbol, verify};
@@ -8,89 +8,86 @@ use nova_ir::{Function, Module, Symbol, verify};
 use crate::{Error, Options};
 
 pub(crate) struct Monitor {
-    pub timings: Vec<(&'static str, Duration)>,
-    is_timing: bool,
+    timings: Option<Mutex<Vec<(&'static str, Duration)>>>,
     is_verifying: bool,
-    pass: &'static str,
-    started: Option<Instant>,
-    function: Option<Symbol>,
-    /// The name of each symbol that was known when the current stage began, since a panic loses the module.
-    names: Vec<String>,
     /// The first rule that a pass broke.
-    broken: Option<Error>,
+    broken: OnceLock<Error>,
+    /// The pass, and its function, out of which a panic first came.
+    panicked: OnceLock<(&'static str, Option<String>)>,
+}
+
+/// A pass at work. It reports when it is dropped, so that it also does so in a panic.
+struct Running<'a> {
+    monitor: &'a Monitor,
+    pass: &'static str,
+    function: Option<&'a str>,
+    started: Option<Instant>,
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.monitor.panicked.get_or_init(|| (self.pass, self.function.map(str::to_owned)));
+        }
+        if let (Some(started), Some(timings)) = (self.started, &self.monitor.timings) {
+            let (time, mut timings) = (started.elapsed(), timings.lock().unwrap_or_else(PoisonError::into_inner));
+            match timings.iter_mut().find(|(pass, _)| *pass == self.pass) {
+                Some((_, total)) => *total += time,
+                None => timings.push((self.pass, time)),
+            }
+        }
+    }
 }
 
 impl Monitor {
     pub fn new(options: &Options) -> Monitor {
         Monitor {
-            timings: Vec::new(),
-            is_timing: options.time_passes,
+            timings: options.time_passes.then(Mutex::default),
             is_verifying: options.verify,
-            pass: "start",
-            started: None,
-            function: None,
-            names: Vec::new(),
-            broken: None,
+            broken: OnceLock::new(),
+            panicked: OnceLock::new(),
         }
     }
 
-    pub fn learn_names(&mut self, module: &Module) {
-        self.names.clear();
-        self.names.extend(module.symbols().values().map(|symbol| symbol.name().to_owned()));
-    }
-
-    /// Ends the last pass, and starts this one.
+    /// Does the work of a pass, on the function of that name or on the whole module.
     #[inline]
-    pub fn begin(&mut self, pass: &'static str, function: Option<Symbol>) {
-        self.stop();
-        (self.pass, self.function) = (pass, function);
-        self.started = self.is_timing.then(Instant::now);
+    pub fn run<T>(&self, pass: &'static str, function: Option<&str>, work: impl FnOnce() -> T) -> T {
+        let _running = Running { monitor: self, pass, function, started: self.timings.is_some().then(Instant::now) };
+        work()
     }
 
-    #[inline]
-    pub fn stop(&mut self) {
-        let Some(started) = self.started.take() else { return };
-        match self.timings.iter_mut().find(|(pass, _)| *pass == self.pass) {
-            Some((_, total)) => *total += started.elapsed(),
-            None => self.timings.push((self.pass, started.elapsed())),
-        }
+    pub fn timings(&self) -> Vec<(&'static str, Duration)> {
+        self.timings.iter().flat_map(|timings| timings.lock().unwrap_or_else(PoisonError::into_inner).clone()).collect()
     }
 
-    /// An error that blames the current pass.
-    pub fn internal_error(&self, message: impl Display) -> Error {
-        let function = self.function.and_then(|symbol| self.names.get(symbol.as_u32() as usize)).cloned();
-        self.broken.clone().unwrap_or_else(|| Error::Internal {
-            pass: self.pass,
-            function,
-            message: message.to_string(),
-        })
+    /// The error for a panic. A broken rule is the likelier cause than the pass that stumbled over it.
+    pub fn blame(&mut self, message: &str) -> Error {
+        let (pass, function) = self.panicked.take().unwrap_or(("driver", None));
+        self.broken.take().unwrap_or_else(|| Error::Internal { pass, function, message: message.to_owned() })
     }
 
-    /// Verifies a module if that is asked for, and reports any rule that has been broken so far.
-    pub fn verified(&mut self, module: &Module) -> Result<(), Error> {
-        nova_opt::Observer::after_pass(self, self.pass, module, None);
+    /// Verifies what a pass has left, if that is asked for, and reports any rule that has been broken so far.
+    pub fn verified(&mut self, pass: &'static str, module: &Module) -> Result<(), Error> {
+        nova_opt::Observer::after_pass(self, pass, module, None);
         self.broken.take().map_or(Ok(()), Err)
     }
 }
 
 impl nova_opt::Observer for Monitor {
-    fn before_pass(&mut self, pass: &'static str, function: Option<Symbol>) {
-        self.begin(pass, function);
+    fn run_pass(&self, pass: &'static str, function: Option<&str>, work: &mut dyn FnMut()) {
+        self.run(pass, function, work);
     }
 
-    fn after_pass(&mut self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>) {
-        if !self.is_verifying || self.broken.is_some() {
+    fn after_pass(&self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>) {
+        if !self.is_verifying || self.broken.get().is_some() {
             return;
         }
-        self.stop();
         let verdict = match function {
             Some((symbol, func)) => verify::function(func).map_err(|error| (symbol, error)),
             None => verify::module(module),
         };
-        self.broken = verdict.err().map(|(symbol, error)| Error::Internal {
-            pass,
-            function: Some(module.name_of(symbol).to_owned()),
-            message: error.to_string(),
-        });
+        if let Err((symbol, error)) = verdict {
+            self.broken.get_or_init(|| Error::internal(pass, module.name_of(symbol), error));
+        }
     }
 }

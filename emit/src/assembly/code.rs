@@ -60,7 +60,8 @@ impl Printer<'_> {
         let Some(source) = self.program.module.sources.get(line) else { return };
         // GNU as would take a number straight after the `#` for a line marker.
         self.out.push_str("\t# ");
-        let file = source.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let file =
+            &source.file[source.file.bytes().rposition(|byte| matches!(byte, b'/' | b'\\')).map_or(0, |at| at + 1)..];
         self.out.push_str(if file.starts_with(|first: char| first.is_ascii_alphabetic()) { "" } else { "./" });
         self.plain_text(file);
         self.out.push(':');
@@ -83,7 +84,8 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: &Inst, scope: &Scope) {
         let template = self.template(inst);
-        let (mnemonic, operands) = template.split_once(' ').unwrap_or((template, ""));
+        let (mnemonic, operands) =
+            template.split_at(template.bytes().position(|letter| letter == b' ').unwrap_or(template.len()));
         self.out.push('\t');
         let start = self.out.len();
         self.out.push_str(mnemonic);
@@ -93,7 +95,7 @@ impl Printer<'_> {
         if !operands.is_empty() {
             self.pad(start, COLUMNS.0);
         }
-        for letter in operands.bytes() {
+        for letter in operands.bytes().skip(1) {
             match letter {
                 b'0'..=b'3' => self.out.push_str(inst.preg(usize::from(letter - b'0')).name()),
                 b'#' => self.immediate(inst, scope),

@@ -194,7 +194,7 @@ impl Printer<'_> {
         let is_text = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t') && *byte != b'\\';
         let text_length = |bytes: &[u8]| bytes.iter().take(200).take_while(|byte| is_text(byte)).count();
         let starts_string = |bytes: &[u8]| {
-            text_length(bytes) >= 3
+            text_length(&bytes[..bytes.len().min(3)]) == 3
                 || matches!(bytes, [first, 0] | [first, b' '..=b'~' | b'\n', 0] if is_text(first) && !bytes.contains(&b'\\'))
         };
         while !bytes.is_empty() {
@@ -208,7 +208,10 @@ impl Printer<'_> {
             let is_terminated = rest.first() == Some(&0);
             self.out.push_str(if is_terminated { "\t.asciiz \"" } else { "\t.ascii \"" });
             for &byte in text {
-                if byte == b'\'' { self.out.push('\'') } else { self.out.extend(byte.escape_ascii().map(char::from)) }
+                match byte {
+                    b'\n' | b'\t' | b'"' => self.out.extend(byte.escape_ascii().map(char::from)),
+                    _ => self.out.push(byte.into()),
+                }
             }
             self.line("\"");
             bytes = &rest[usize::from(is_terminated)..];

@@ -76,8 +76,14 @@ impl Printer<'_> {
                 '?'
             }
         };
-        let mut letters = text.trim().chars();
-        self.out.extend(letters.by_ref().take(LONGEST).map(safe));
+        let text = text.trim_ascii().trim();
+        let head = &text.as_bytes()[..text.len().min(LONGEST)];
+        // Without an early exit, this looks at many bytes at a time.
+        let is_plain = head.iter().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(byte));
+        let (plain, rest) = text.split_at(if is_plain { head.len() } else { 0 });
+        let mut letters = rest.chars();
+        self.out.push_str(plain);
+        self.out.extend(letters.by_ref().take(LONGEST - plain.len()).map(safe));
         // A backslash at the end would join the next line on, were the file run through the C preprocessor.
         if letters.next().is_some() || self.out.ends_with('\\') {
             self.out.push_str(" ...");

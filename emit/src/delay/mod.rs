@@ -6,8 +6,8 @@
 mod reorder;
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::Block;
 use nova_ir::graph::Cfg;
+use nova_ir::{Block, table};
 use nova_mips::liveness::Liveness;
 use nova_mips::mir::{Function, Imm, Inst, Origin};
 use nova_mips::{Effect, Opcode, Target};
@@ -47,12 +47,12 @@ pub(crate) fn fill(func: &mut Function, order: &[Block], target: Target) -> Endi
     let is_within_reach = crate::branch_range::is_within_reach(func, order, target);
     let mut filler = Filler {
         func,
-        cfg,
         liveness,
         target,
         is_within_reach,
-        endings: Endings::new(),
-        is_first_fixed: SecondaryMap::new(),
+        endings: table(cfg.block_count()),
+        is_first_fixed: table(cfg.block_count()),
+        cfg,
     };
     let mut unfilled = Vec::new();
     for (at, &block) in order.iter().enumerate() {
@@ -96,7 +96,8 @@ impl Filler<'_> {
         // Nothing moves over a call, or out of its slot.
         let mut movable_from = 0;
         if insts.iter().any(|inst| inst.effect() == Effect::Call) {
-            for inst in std::mem::take(insts) {
+            let room = Vec::with_capacity(insts.len() + 4);
+            for inst in std::mem::replace(insts, room) {
                 let slot = inst
                     .opcode
                     .has_delay_slot()

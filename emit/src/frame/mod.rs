@@ -14,43 +14,50 @@ mod region;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::Cfg;
-use nova_ir::{Block, Slot, Type};
+use nova_ir::{Block, Slot, Type, table};
 use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Area, Function, Imm, Inst, Origin, SlotData};
 use nova_mips::{Bank, Effect, ImmKind, Opcode, PReg, RegSet, classes};
-use region::{Region, Wrapper};
+use region::{Crossing, Regions, Wrapper};
 
 /// The largest frame in which every offset, and the adjustment of `$sp`, fits an immediate.
 const NEAR_FRAME_BYTES: u32 = 0x7ff8;
 
+/// Stands for the frame among the regions.
+const FRAME: RegSet = RegSet::of(&[PReg::SP]);
+
 /// Gives the size of the frame, or none if that would pass 2 GiB.
 pub fn lower_frame(func: &mut Function) -> Option<u32> {
     let cfg = Cfg::new(func);
-    let wrapper = Wrapper::new(func, &cfg);
-    save_registers(func, &cfg, &wrapper);
+    save_registers(func, &cfg);
     let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
     let layout = Layout::new(func, old_frame_pointer)?;
-    let region = if old_frame_pointer.is_some() || layout.size > NEAR_FRAME_BYTES {
-        wrapper.everywhere()
-    } else {
-        frame_region(func, &wrapper)
-    };
-
     let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
+    let frame = (layout.size > 0).then(|| {
+        let wrapper = Wrapper::new(func, &cfg, FRAME);
+        let is_everywhere = old_frame_pointer.is_some() || reaches_far;
+        (if is_everywhere { wrapper.everywhere() } else { frame_region(func, &wrapper) }, wrapper)
+    });
+
     let base = frame_base(func);
     for &block in cfg.order() {
+        let is_set_up = frame.as_ref().is_some_and(|(region, _)| region[block] == FRAME);
         for inst in &mut func[block].insts {
             if let Imm::Frame(area, offset) = inst.imm {
-                let offset = layout.offset(area, region.contains(block)).wrapping_add(offset);
+                let offset = layout.offset(area, is_set_up).wrapping_add(offset);
                 reaches_far |= i16::try_from(offset).is_err();
                 inst.imm = Imm::Int(offset);
                 crate::expand::add_base(inst, base);
             }
         }
     }
-    if layout.size > 0 {
+    if let Some((region, wrapper)) = frame {
         let (set_up, take_down) = layout.code(old_frame_pointer);
-        wrapper.surround(func, &region, &set_up, &take_down);
+        wrapper.surround(
+            func,
+            &region,
+            |_, crossing| if crossing == Crossing::Entering { &set_up } else { &take_down },
+        );
     }
     if reaches_far {
         far::shorten_offsets(func, &cfg);
@@ -67,39 +74,52 @@ fn add_save_slot(func: &mut Function, ty: Type) -> Slot {
 }
 
 /// Saves each register that the function must keep, and that the allocator took as free, around the code that uses it.
-fn save_registers(func: &mut Function, cfg: &Cfg, wrapper: &Wrapper) {
-    let unsaved = (func.preserved | classes::RA.members) - func.reserved - func.saved_as_values;
-    let mut mentioned: SecondaryMap<Block, RegSet> = SecondaryMap::new();
-    let mut written = RegSet::EMPTY;
-    for &block in cfg.order() {
-        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
-            mentioned[block] |= inst.reads() | inst.writes();
-            written |= if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { inst.writes() };
-        }
-    }
+fn save_registers(func: &mut Function, cfg: &Cfg) {
     let saveable = Bank::Int.registers() | Bank::Float.registers();
-    for reg in (unsaved & written.overlapping() & saveable).iter() {
-        let region = wrapper.keeping_for_return(|block| mentioned[block].intersects(reg.units()));
+    let unsaved = ((func.preserved | classes::RA.members) & saveable) - func.reserved - func.saved_as_values;
+    if unsaved.is_empty() {
+        return;
+    }
+    let (mut mentioned, mut written): (Regions, _) = (table(func.blocks.len()), RegSet::EMPTY);
+    for &block in cfg.order() {
+        let mut named = RegSet::EMPTY;
+        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
+            let writes = inst.writes();
+            named |= inst.reads() | writes;
+            written |= if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { writes };
+        }
+        mentioned[block] = named.overlapping();
+    }
+    let saved = unsaved & written.overlapping();
+    if saved.is_empty() {
+        return;
+    }
+    let save_and_restore = |reg: PReg| {
         let ty = if reg.bank() == Bank::Int { Type::I32 } else { Type::F64 };
         let (operands, address) =
             ([reg.into(), frame_base(func).into()], Imm::Frame(Area::Slot(add_save_slot(func, ty)), 0));
         let save = Inst::new(Opcode::store(ty), &operands, address).with_origin(Origin::Save);
-        let restore = Inst::new(Opcode::load(ty), &operands, address).with_origin(Origin::Restore);
-        wrapper.surround(func, &region, &[save], &[restore]);
-    }
+        [save, Inst::new(Opcode::load(ty), &operands, address).with_origin(Origin::Restore)]
+    };
+    let code: Vec<[Inst; 2]> = saved.iter().map(save_and_restore).collect();
+    let wrapper = Wrapper::new(func, cfg, saved);
+    wrapper.surround(func, &wrapper.keeping_for_return(|block| mentioned[block] & saved), |reg, crossing| {
+        let pair = code.iter().find(|[save, _]| save.preg(0) == reg).expect("each saved register has its code");
+        std::slice::from_ref(&pair[crossing as usize])
+    });
 }
 
 /// The blocks that touch the frame, and all that follow one which lets an address in it out.
-fn frame_region(func: &Function, wrapper: &Wrapper) -> Region {
+fn frame_region(func: &Function, wrapper: &Wrapper) -> Regions {
     let needs_frame = |inst: &Inst| match inst.imm {
         Imm::Frame(area, _) => area != Area::Incoming,
-        _ => {
-            (inst.effect() == Effect::Call && inst.opcode != Opcode::Syscall && func.outgoing > 0)
-                || gives_address(inst)
-        }
+        _ => inst.effect() == Effect::Call && inst.opcode != Opcode::Syscall && func.outgoing > 0,
     };
-    let has = |block: Block, test: &dyn Fn(&Inst) -> bool| func[block].insts.iter().any(test);
-    wrapper.around(|block| has(block, &needs_frame), |block| has(block, &gives_address))
+    let frame_if = |holds| if holds { FRAME } else { RegSet::EMPTY };
+    wrapper.around(
+        |block: Block| frame_if(func[block].insts.iter().any(needs_frame)),
+        |block: Block| frame_if(func[block].insts.iter().any(gives_address)),
+    )
 }
 
 fn gives_address(inst: &Inst) -> bool {
@@ -117,17 +137,18 @@ struct Layout {
 
 impl Layout {
     fn new(func: &Function, old_frame_pointer: Option<Slot>) -> Option<Layout> {
-        let mut used = EntitySet::new();
+        let mut used = EntitySet::with_capacity(func.slots.len());
         used.extend(old_frame_pointer);
-        used.extend(
-            func.insts()
-                .filter_map(|inst| if let Imm::Frame(Area::Slot(slot), _) = inst.imm { Some(slot) } else { None }),
-        );
+        func.insts().for_each(|inst| {
+            if let Imm::Frame(Area::Slot(slot), _) = inst.imm {
+                used.insert(slot);
+            }
+        });
         let mut slots: Vec<Slot> = used.iter().collect();
         slots.sort_by_key(|&slot| (func.slots[slot].size.max(8), std::cmp::Reverse(func.slots[slot].align)));
         let place = |outgoing: u32| {
             let mut layout =
-                Layout { slots: SecondaryMap::new(), outgoing: outgoing.checked_next_multiple_of(8)?, size: 0 };
+                Layout { slots: table(func.slots.len()), outgoing: outgoing.checked_next_multiple_of(8)?, size: 0 };
             let mut end = layout.outgoing;
             for &slot in &slots {
                 layout.slots[slot] = end.checked_next_multiple_of(func.slots[slot].align)?;

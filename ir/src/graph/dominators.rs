@@ -1,15 +1,14 @@
 //! The dominator tree (Cooper, Harvey and Kennedy, 2001), with constant-time queries.
 
+use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::{Cfg, Lists};
-use crate::Block;
+use super::Cfg;
+use crate::{Block, table};
 
 #[derive(Clone, Debug)]
 pub struct Dominators {
     nodes: SecondaryMap<Block, Node>,
-    children: Lists<Block, Block>,
     preorder: Vec<Block>,
 }
 
@@ -25,33 +24,27 @@ impl Dominators {
     pub fn new(cfg: &Cfg) -> Dominators {
         let order = cfg.order();
         let parents = immediate_dominators(cfg);
-        let mut nodes: SecondaryMap<Block, Node> = SecondaryMap::new();
-        nodes.resize(cfg.block_count());
+        let mut nodes: SecondaryMap<Block, Node> = table(cfg.block_count());
         let tree_edges = || (1..order.len()).map(|index| (order[parents[index] as usize], order[index]));
-        order.iter().for_each(|&block| nodes[block].size = 1);
+        // Later children are placed first, so at first each is counted from the end of its parent's subtree.
         for (parent, block) in tree_edges().rev() {
-            nodes[block].parent = parent.into();
-            nodes[parent].size += nodes[block].size;
+            let size = nodes[block].size + 1;
+            nodes[parent].size += size;
+            nodes[block] = Node { parent: parent.into(), first: nodes[parent].size, size };
         }
+        nodes[order[0]].size += 1;
         let mut preorder = vec![order[0]; order.len()];
-        let mut placed = vec![1u32; cfg.block_count()];
         for (parent, block) in tree_edges() {
-            nodes[block].first = nodes[parent].first + placed[parent.index()];
-            placed[parent.index()] += nodes[block].size;
+            nodes[block].first = nodes[parent].first + nodes[parent].size - nodes[block].first;
             preorder[nodes[block].first as usize] = block;
         }
-        Dominators { nodes, children: Lists::from_pairs(cfg.block_count(), tree_edges()), preorder }
+        Dominators { nodes, preorder }
     }
 
     /// The immediate dominator; the entry has none.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent.expand()
-    }
-
-    /// In reverse postorder.
-    pub fn children(&self, block: Block) -> &[Block] {
-        &self.children[block]
     }
 
     /// The reachable blocks, each followed at once by those that it dominates.
@@ -77,27 +70,35 @@ impl Dominators {
 
 /// Indexed by, and holding, positions in reverse postorder.
 fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
-    const UNKNOWN: u32 = u32::MAX;
     let mut parents = vec![UNKNOWN; cfg.order().len()];
     parents[0] = 0;
+    let is_reentered = |&index: &usize| {
+        cfg.predecessors(cfg.order()[index]).last().is_some_and(|&from| cfg.position(from) as usize >= index)
+    };
     loop {
-        let mut changed = false;
-        for (index, &block) in cfg.order().iter().enumerate().skip(1) {
-            // Latest first: the running result then only climbs, which keeps a long `else if` chain linear.
-            let positions = cfg.predecessors(block).iter().rev().map(|&from| cfg.position(from));
-            let known = positions.filter(|&from| parents[from as usize] != UNKNOWN);
-            let parent = known.reduce(|mut one, mut other| {
-                while one != other {
-                    let later = if one > other { &mut one } else { &mut other };
-                    *later = parents[*later as usize];
-                }
-                one
-            });
-            let parent = parent.expect("a block comes after one of its predecessors");
-            changed |= std::mem::replace(&mut parents[index], parent) != parent;
+        for index in 1..parents.len() {
+            parents[index] = meeting_point(cfg, &parents, index);
         }
-        if !changed {
+        // Any other block has just been worked out from all its predecessors. One sweep does for a reducible graph.
+        if (1..parents.len()).filter(is_reentered).all(|index| meeting_point(cfg, &parents, index) == parents[index]) {
             return parents;
         }
     }
+}
+
+const UNKNOWN: u32 = u32::MAX;
+
+/// The nearest common ancestor, in the tree so far, of a block's predecessors.
+#[inline]
+fn meeting_point(cfg: &Cfg, parents: &[u32], index: usize) -> u32 {
+    // Latest first: the running result then only climbs, which keeps a long `else if` chain linear.
+    let positions = cfg.predecessors(cfg.order()[index]).iter().rev().map(|&from| cfg.position(from));
+    let known = positions.filter(|&from| parents[from as usize] != UNKNOWN);
+    let common = known.reduce(|mut one, mut other| {
+        while one != other {
+            if one > other { one = parents[one as usize] } else { other = parents[other as usize] }
+        }
+        one
+    });
+    common.expect("a block comes after one of its predecessors")
 }

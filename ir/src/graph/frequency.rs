@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Cfg, Lists, Loop, Loops};
-use crate::Block;
+use crate::{Block, table};
 
 /// How often a loop is taken to run when nothing else is known.
 const USUAL_TRIPS: f32 = 10.0;
@@ -21,7 +21,7 @@ impl Frequencies {
     /// `weigh` is given a block and a weight for each of its edges, which makes leaving a loop unlikely. It may change
     /// them; only their ratios count.
     pub fn new(cfg: &Cfg, loops: &Loops, mut weigh: impl FnMut(Block, &mut [f32])) -> Frequencies {
-        let mut exits: SecondaryMap<Loop, f32> = SecondaryMap::new();
+        let mut exits: SecondaryMap<Loop, f32> = table(loops.iter().len());
         for &block in cfg.order() {
             if let Some(this) = loops.innermost(block) {
                 exits[this] += cfg.successors(block).iter().filter(|&&to| loops.is_exit(block, to)).count() as f32;
@@ -40,8 +40,9 @@ impl Frequencies {
             weights.iter_mut().for_each(|weight| *weight /= total);
         }
 
-        let mut frequencies = Frequencies { blocks: SecondaryMap::with_capacity(cfg.block_count()), chances };
+        let mut frequencies = Frequencies { blocks: table(cfg.block_count()), chances };
         let mut trips = SecondaryMap::with_default(1.0);
+        trips.resize(if loops.iter().len() > 0 { cfg.block_count() } else { 0 });
         for this in loops.iter() {
             let returning = frequencies.propagate(loops.blocks(this), cfg, loops, &trips);
             trips[loops.header(this)] = 1.0 / (1.0 - returning).max(1.0 / MOST_TRIPS);

@@ -4,7 +4,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use super::{Cfg, Dominators};
-use crate::Block;
+use crate::{Block, table};
 
 /// An inner loop has a smaller number than the loops around it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,13 +33,14 @@ impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut loops = Loops {
             loops: PrimaryMap::new(),
-            innermost: SecondaryMap::with_capacity(cfg.block_count()),
+            innermost: table(cfg.block_count()),
             order: cfg.order().to_vec(),
             position: SecondaryMap::with_default(u32::MAX),
         };
-        loops.innermost.resize(cfg.block_count());
         loops.discover(cfg, dominators);
-        loops.arrange(cfg);
+        if !loops.loops.is_empty() {
+            loops.arrange(cfg);
+        }
         loops
     }
 
@@ -79,7 +80,7 @@ impl Loops {
     /// Gives each loop a run of [`Loops::order`] when its header comes up.
     fn arrange(&mut self, cfg: &Cfg) {
         let mut next_outside = 0;
-        let mut next_inside: SecondaryMap<Loop, u32> = SecondaryMap::new();
+        let mut next_inside: SecondaryMap<Loop, u32> = table(self.loops.len());
         self.position.resize(cfg.block_count());
         for &block in cfg.order() {
             let headed = self.headed_by(block);

@@ -66,13 +66,13 @@ impl Cfg {
         let count = graph.block_count();
         let mut position = SecondaryMap::with_default(UNREACHABLE);
         position.resize(count);
-        let mut edges = Vec::with_capacity(2 * order.len());
-        for (index, &block) in order.iter().enumerate() {
-            position[block] = index as u32;
-            edges.extend(graph.successors(block).map(|next| (block, next)));
+        (0..).zip(&order).for_each(|(index, &block)| position[block] = index);
+        let mut successors = Lists::with_capacity(count, 2 * order.len());
+        for (block, &position) in position.iter() {
+            successors.push(graph.successors(block).take(if position == UNREACHABLE { 0 } else { usize::MAX }));
         }
-        let successors = Lists::from_pairs(count, edges.iter().copied());
-        let predecessors = Lists::from_pairs(count, edges.iter().map(|&(from, to)| (to, from)));
+        let reversed = order.iter().flat_map(|&from| successors[from].iter().map(move |&to| (to, from)));
+        let predecessors = Lists::from_pairs(count, reversed);
         Cfg { order, position, successors, predecessors }
     }
 

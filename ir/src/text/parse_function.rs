@@ -10,6 +10,10 @@ use crate::*;
 
 type Parsed<T> = Result<T, ParseError>;
 
+/// Every compilation parses a dozen functions of the library, which mostly fit in this much.
+const USUAL_VALUES: usize = 48;
+const USUAL_BLOCKS: usize = 12;
+
 pub(super) fn parse_function(scanner: &mut Scanner, module: &mut Module, verified: bool) -> Parsed<Function> {
     let mut func = Function::without_blocks(signature(scanner)?);
     if scanner.eat("inline") {
@@ -17,14 +21,15 @@ pub(super) fn parse_function(scanner: &mut Scanner, module: &mut Module, verifie
     } else if scanner.eat("noinline") {
         func.inlining = Inlining::Never;
     }
+    func.values.reserve(USUAL_VALUES);
     let mut parser = Parser {
         module,
         func,
-        values: FxHashMap::default(),
-        blocks: FxHashMap::default(),
+        values: FxHashMap::with_capacity_and_hasher(USUAL_VALUES, Default::default()),
+        blocks: FxHashMap::with_capacity_and_hasher(USUAL_BLOCKS, Default::default()),
         slots: FxHashMap::default(),
-        value_mentions: SecondaryMap::new(),
-        block_mentions: SecondaryMap::new(),
+        value_mentions: table(USUAL_VALUES),
+        block_mentions: table(USUAL_BLOCKS),
     };
     scanner.expect("{")?;
     while scanner.eat("slot") {
@@ -94,7 +99,9 @@ struct Parser<'a, 'm> {
 impl<'a> Parser<'a, '_> {
     fn finish(self, verified: bool) -> Parsed<Function> {
         let values = self.values.values().map(|&value| &self.value_mentions[value]);
-        let undefined = values.chain(self.block_mentions.values()).filter(|mention| !mention.defined);
+        let undefined = values
+            .chain(self.func.blocks.keys().map(|block| &self.block_mentions[block]))
+            .filter(|mention| !mention.defined);
         if let Some(mention) = undefined.min_by_key(|mention| mention.span.start) {
             return Err(ParseError { message: "this name is not defined".to_owned(), span: mention.span.clone() });
         }

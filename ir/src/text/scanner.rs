@@ -55,6 +55,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The text of the next token.
+    #[inline]
     pub fn text(&self) -> &'a str {
         self.lexer.slice()
     }
@@ -78,6 +79,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the next token if it is this word or punctuation.
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.text() == text;
         if found {
@@ -86,8 +88,14 @@ impl<'a> Scanner<'a> {
         found
     }
 
+    #[inline]
     pub fn expect(&mut self, text: &str) -> Result<(), ParseError> {
-        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+        if self.eat(text) { Ok(()) } else { Err(self.expected_exactly(text)) }
+    }
+
+    #[cold]
+    fn expected_exactly(&self, text: &str) -> ParseError {
+        self.expected(&format!("`{text}`"))
     }
 
     /// Takes a token of this kind; `what` names it for the error.
@@ -157,6 +165,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// An error about the next token.
+    #[cold]
     pub fn expected(&self, what: &str) -> ParseError {
         let found = match self.token {
             Token::End => "the end of the file".to_owned(),

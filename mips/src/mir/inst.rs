@@ -235,7 +235,8 @@ impl Inst {
         debug_assert_eq!(roles.len(), regs.len(), "{opcode:?}");
         let operand =
             |(role, &reg)| if matches!(role, &Role::Def(_)) { Operand::write(reg) } else { Operand::read(reg) };
-        let mut operands: SmallVec<[Operand; 3]> = roles.iter().zip(regs).map(operand).collect();
+        let mut operands: SmallVec<[Operand; 3]> = SmallVec::new();
+        roles.iter().zip(regs).for_each(|pair| operands.push(operand(pair)));
         if let Some(Role::Kept(_)) = roles.last() {
             operands[0].constraint = Constraint::Tied(roles.len() as u8 - 1);
         }
@@ -282,17 +283,18 @@ impl Inst {
     /// The units of the physical registers that the instruction reads. The constant register is left out.
     #[inline]
     pub fn reads(&self) -> RegSet {
-        let explicit: RegSet =
-            self.operands.iter().filter(|op| op.access.is_use()).filter_map(|op| op.preg()).collect();
-        (explicit | self.opcode.info().implicit_uses).units() - classes::GPR32ZERO.members
+        (self.registers(Access::is_use) | self.opcode.info().implicit_uses).units() - classes::GPR32ZERO.members
     }
 
     /// The units of the physical registers that the instruction writes or clobbers.
     #[inline]
     pub fn writes(&self) -> RegSet {
-        let explicit: RegSet =
-            self.operands.iter().filter(|op| op.access.is_def()).filter_map(|op| op.preg()).collect();
-        (explicit | self.opcode.info().implicit_defs | self.clobbers).units()
+        (self.registers(Access::is_def) | self.opcode.info().implicit_defs | self.clobbers).units()
+    }
+
+    #[inline]
+    fn registers(&self, is_wanted: fn(Access) -> bool) -> RegSet {
+        self.operands.iter().filter(|op| is_wanted(op.access)).filter_map(|op| op.preg()).collect()
     }
 
     /// What this call may overwrite if nothing is known of its callee.

@@ -14,6 +14,7 @@ use cranelift_entity::packed_option::PackedOption;
 pub use inst::{
     Access, Area, Constraint, Imm, Inst, InstId, Operand, Origin, Part, Place, Reg, Table, VReg, constant_words,
 };
+pub use nova_ir::SlotData;
 use nova_ir::graph::Graph;
 use nova_ir::{Block, InlineSite, InlinedCall, Name, Slot, Symbol, Type};
 use smallvec::SmallVec;
@@ -60,20 +61,13 @@ impl BlockData {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SlotData {
-    pub size: u32,
-    /// At most 8.
-    pub align: u32,
-    pub name: Option<Name>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Function {
     pub symbol: Symbol,
     /// The first is the entry, and starts with an `entry` instruction.
     pub blocks: PrimaryMap<Block, BlockData>,
     pub vregs: PrimaryMap<VReg, VRegData>,
+    /// None is aligned to more than 8.
     pub slots: PrimaryMap<Slot, SlotData>,
     pub tables: PrimaryMap<Table, Vec<Block>>,
     /// Whether every call is in sight, so that the function need not preserve what o32 says.

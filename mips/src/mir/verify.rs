@@ -11,7 +11,7 @@
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::{Cfg, Dominators};
-use nova_ir::{Block, Symbol};
+use nova_ir::{Block, Symbol, require};
 
 use super::{Access, Area, Constraint, Function, Imm, Inst, InstId, Module, Operand, Part, Place, Reg, VReg};
 use crate::{Bank, Effect, ImmKind, Opcode, PReg, RegKind, RegSet, Role, Target, classes};
@@ -31,10 +31,6 @@ impl VerifyError {
 }
 
 type Check = Result<(), String>;
-
-fn require(holds: bool, problem: &str) -> Check {
-    if holds { Ok(()) } else { Err(problem.to_owned()) }
-}
 
 /// Checks what functions must agree on. Each has been checked alone.
 pub fn module(module: &Module) -> Result<(), VerifyError> {

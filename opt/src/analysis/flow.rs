@@ -1,17 +1,17 @@
 //! The control-flow analyses of one function, kept until a pass changes its graph.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use nova_ir::graph::{Cfg, Dominators, Frequencies, Loop, Loops};
-use nova_ir::{Block, Edge, Function, Value, estimate_frequencies};
+use nova_ir::{Block, Edge, Function, Value, estimate_frequencies, table};
 
 pub struct Flow {
     pub cfg: Cfg,
     pub dominators: Dominators,
-    loops: OnceCell<Loops>,
-    frequencies: OnceCell<Frequencies>,
+    loops: OnceLock<Loops>,
+    frequencies: OnceLock<Frequencies>,
 }
 
 /// The block that defines each value. A constant has none.
@@ -20,7 +20,7 @@ pub type Homes = SecondaryMap<Value, PackedOption<Block>>;
 impl Flow {
     pub fn new(func: &Function) -> Flow {
         let cfg = Cfg::new(func);
-        Flow { dominators: Dominators::new(&cfg), cfg, loops: OnceCell::new(), frequencies: OnceCell::new() }
+        Flow { dominators: Dominators::new(&cfg), cfg, loops: OnceLock::new(), frequencies: OnceLock::new() }
     }
 
     pub fn loops(&self) -> &Loops {
@@ -58,8 +58,7 @@ impl Flow {
     }
 
     pub fn homes(&self, func: &Function) -> Homes {
-        let mut homes = Homes::new();
-        homes.resize(func.values.len());
+        let mut homes = table(func.values.len());
         for &block in self.cfg.order() {
             func[block].params.iter().chain(&func[block].insts).for_each(|&value| homes[value] = block.into());
         }
@@ -68,8 +67,7 @@ impl Flow {
 
     /// How many times each value is used.
     pub fn use_counts(&self, func: &Function) -> SecondaryMap<Value, u32> {
-        let mut counts = SecondaryMap::new();
-        counts.resize(func.values.len());
+        let mut counts = table(func.values.len());
         self.cfg.order().iter().for_each(|&block| func.uses_in(block).for_each(|value| counts[value] += 1));
         counts
     }

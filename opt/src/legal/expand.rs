@@ -8,13 +8,13 @@ use nova_ir::{Access, Condition, Extent, Function, Op, Probability, Signature, T
 use nova_ir::{Endian, Width, eval};
 
 use crate::cursor::{Build, Cursor, edge};
-use crate::pass::{Change, Context};
+use crate::pass::{Change, EditingContext};
 
 /// A copy or a fill of up to this many units is straight-line code.
 const MOST_UNITS_INLINE: u32 = 16;
 const UNITS_PER_TRIP: u32 = 4;
 
-pub fn run(func: &mut Function, context: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     let release2 = context.options.release2;
     let is_illegal = |op: Op| match op {
         Op::Copy(..) | Op::Fill(..) | Op::Unary(UnaryOp::FromUnsigned | UnaryOp::ToUnsigned, _) => true,
@@ -134,7 +134,7 @@ enum Source {
     Byte(u8),
 }
 
-fn transfer(cursor: &mut Cursor, context: &mut Context, to: Value, source: Source, extent: Extent) {
+fn transfer(cursor: &mut Cursor, context: &mut EditingContext, to: Value, source: Source, extent: Extent) {
     let unit = extent.align.min(4);
     if extent.size <= MOST_UNITS_INLINE * unit {
         return transfer_inline(cursor, to, source, extent, context.options.release2 && unit == 1 && !extent.volatile);

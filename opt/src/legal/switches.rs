@@ -10,7 +10,7 @@ use super::lookup;
 use crate::Level;
 use crate::analysis::known::Known;
 use crate::cursor::{Build, Cursor};
-use crate::pass::{Change, Context};
+use crate::pass::{Change, EditingContext};
 
 /// A table costs about as much as the average search among this many ranges.
 const FEWEST_RANGES_IN_TABLE: usize = 5;
@@ -28,7 +28,7 @@ struct Range {
     edge: Edge,
 }
 
-pub fn run(func: &mut Function, context: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     let mut changed = false;
     for block in func.blocks.keys() {
         if !matches!(func[block].terminator, Terminator::Switch { .. }) {

@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 
 use super::wide_arithmetic::{self as arithmetic, Pair};
 use crate::cursor::{Build, Cursor};
-use crate::pass::{Change, Context};
+use crate::pass::{Change, EditingContext};
 
-pub fn run(func: &mut Function, context: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     let returns_wide = |signature: &Signature| signature.results.contains(&Type::I64);
     if !returns_wide(&func.signature) && func.values.values().all(|value| value.ty != Type::I64) {
         return Change::Nothing;

@@ -9,7 +9,7 @@ use super::Shape;
 use super::induction::{Counter, ExitTest};
 use crate::analysis::alias::Aliases;
 use crate::cursor::{Build, Cursor, edge};
-use crate::pass::{Change, Context};
+use crate::pass::{Change, EditingContext};
 
 /// From this many bytes on, the call takes fewer instructions than the loop.
 const FEWEST_BYTES: i32 = 24;
@@ -24,7 +24,7 @@ enum Work {
     Copy(Start, Start),
 }
 
-pub fn run(func: &mut Function, context: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     let flow = context.flow(func);
     let mut shapes = Shape::all(func, &flow);
     let stores_byte = |&inst: &Value| matches!(func[inst].op, Op::Store(_, access) if access.width.bytes() == 1);
@@ -83,7 +83,7 @@ fn recognize(
 
 fn skip_ahead(
     func: &mut Function,
-    context: &mut Context,
+    context: &mut EditingContext,
     shape: &Shape,
     counters: &[Counter],
     exit: &ExitTest,

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::BinaryOp::{Add, Shl, ShrSigned, Sub};
-use nova_ir::{Block, Condition, Function, Op, Overflow, Type, Value};
+use nova_ir::{Block, Condition, Function, Op, Overflow, Type, Value, table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -102,7 +102,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
 
 /// One use too many stands for any number.
 fn find_uses(func: &Function, flow: &Flow) -> SecondaryMap<Value, SmallVec<[Use; 2]>> {
-    let mut uses: SecondaryMap<Value, SmallVec<[Use; 2]>> = SecondaryMap::with_capacity(func.values.len());
+    let mut uses: SecondaryMap<Value, SmallVec<[Use; 2]>> = table(func.values.len());
     let mut note = |value: Value, found: Use| {
         if matches!(func[value].op, Op::Param | Op::Binary(Add | Shl, ..)) && uses[value].len() <= MOST_USES {
             uses[value].push(found);

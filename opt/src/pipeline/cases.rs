@@ -8,34 +8,33 @@ use std::{env, fs};
 use nova_ir::{Linkage, text, verify};
 
 use super::*;
+use crate::runner::{CLEAN, SIMPLIFY};
 
 const HEADER: &str = "format 1\ntarget \"mipsel-linux-gnu\" little\n";
 
 struct Verifier;
 
 impl Observer for Verifier {
-    fn before_pass(&mut self, _: &'static str, _: Option<Symbol>) {}
+    fn run_pass(&self, _: &'static str, _: Option<&str>, work: &mut dyn FnMut()) {
+        work();
+    }
 
-    fn after_pass(&mut self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>) {
+    fn after_pass(&self, pass: &'static str, module: &Module, function: Option<(Symbol, &Function)>) {
         assert_eq!(verify::module(module), Ok(()), "after {pass}");
         assert_eq!(function.map_or(Ok(()), |(_, func)| verify::function(func)), Ok(()), "after {pass}");
     }
 }
 
 fn run_named(name: &str, program: &mut Program) {
-    let all_steps = OPTIMIZE.iter().flat_map(|stage| if let Each(steps) = stage { *steps } else { &[] });
-    match all_steps
-        .chain(LEGALIZE)
-        .chain(FINISH)
-        .chain(&[SIMPLIFY, CLEAN])
-        .find(|step| matches!(step, Pass(found, ..) if *found == name))
-    {
-        Some(step) => run_stages(&[Each(std::slice::from_ref(step))], program, &mut Verifier),
-        None => {
-            let stage = OPTIMIZE.iter().find(|stage| matches!(stage, Whole(found, ..) if *found == name));
-            run_stages(std::slice::from_ref(stage.expect("the pass should exist")), program, &mut Verifier);
-        }
-    }
+    let stages = OPTIMIZE.iter().chain(LEGALIZE).chain(&[FINISH, Each(&[SIMPLIFY, CLEAN])]);
+    let mut single_passes = stages.flat_map(|&stage| match stage {
+        Each(steps) => steps.chunks(1).map(Each).collect(),
+        _ => vec![stage],
+    });
+    let pass = single_passes.find(
+        |stage| matches!(*stage, Each(&[Pass(found, ..)]) | Editing(found, ..) | Whole(found, ..) if found == name),
+    );
+    run_on_program(&[pass.expect("the pass should exist")], program, &Verifier);
 }
 
 /// The roots are `@@start` if there is one, and otherwise all that is public.
@@ -47,7 +46,7 @@ fn transform(input: &str, passes: &str) -> String {
     let mut program = Program::new(&mut module, &options);
     passes.split_whitespace().for_each(|name| run_named(name, &mut program));
     module.retain_reachable(options.roots.iter().copied());
-    module.symbols().keys().for_each(|symbol| compact(&mut module, symbol));
+    module.functions.values_mut().flatten().for_each(|func| func.compact());
     text::print_module(&module).replacen(HEADER, "", 1).trim().to_owned()
 }
 

@@ -156,8 +156,8 @@ fn the_pipeline_keeps_what_expressions_compute() {
         module.functions[symbol] = Some(Box::new(original.clone()));
         let (level, release2) = (random.pick(&[O0, O2, O2, O2]), round % 2 == 0);
         let options = Options { level, roots: vec![symbol], int_registers: 24, float_registers: 16, release2 };
-        optimize(&mut module, &options, &mut ());
-        legalize(&mut module, &[symbol], &options, &mut ());
+        optimize(&mut module, &options, &());
+        legalize(&mut module, &[symbol], &options, &());
         let result = module.function(symbol).unwrap();
         assert!(result.values.values().all(|value| value.ty != Type::I64));
         for _ in 0..40 {

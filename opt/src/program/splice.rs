@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use nova_ir::{Block, Extent, Function, InlineSite, InlinedCall, Op, Param, Pos, Slot, SlotData, Symbol};
+use nova_ir::{Block, Extent, Function, InlineSite, InlinedCall, Op, Param, Pos, Slot, SlotData, Symbol, table};
 use nova_ir::{Terminator, Type, Value};
 
 use crate::cursor::{Build, Cursor, edge};
@@ -18,8 +18,7 @@ pub struct Spliced {
 /// `order` is the callee's reverse postorder.
 pub fn splice(cursor: &mut Cursor, symbol: Symbol, callee: &Function, order: &[Block], args: &[Value]) -> Spliced {
     let site = cursor.func.inlined_calls.push(InlinedCall { callee: symbol, call: cursor.pos });
-    let mut copier =
-        Copier { callee, site, values: SecondaryMap::with_capacity(callee.values.len()), slots: SecondaryMap::new() };
+    let mut copier = Copier { callee, site, values: table(callee.values.len()), slots: SecondaryMap::new() };
     for inner in callee.inlined_calls.values() {
         cursor.func.inlined_calls.push(InlinedCall { call: copier.pos(inner.call), ..*inner });
     }

@@ -5,7 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use nova_ir::graph::Frequencies;
-use nova_ir::{Block, Function, Op, Value};
+use nova_ir::{Block, Function, Op, Value, table};
 
 use crate::analysis::flow::Flow;
 use crate::pass::{Change, Context};
@@ -20,7 +20,7 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
     if flow.cfg.order().len() == 1 {
         return Change::Nothing;
     }
-    let users = SecondaryMap::with_capacity(func.values.len());
+    let users = table(func.values.len());
     let mut sinker = Sinker { flow: &flow, frequencies: flow.frequencies(func), users };
     // What has moved into each block, last instruction first.
     let mut arrived: SecondaryMap<Block, Vec<Value>> = SecondaryMap::new();

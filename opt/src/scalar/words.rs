@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::flow::{Flow, Homes};
-use crate::pass::{Change, Context};
+use crate::pass::{Change, EditingContext};
 
 /// How many values a proof of alignment may look at.
 const PROOF_BUDGET: usize = 32;
@@ -25,7 +25,7 @@ struct Byte {
     shift: i32,
 }
 
-pub fn run(func: &mut Function, context: &mut Context) -> Change {
+pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     let flow = context.flow(func);
     let mut merger = Merger {
         flow: &flow,

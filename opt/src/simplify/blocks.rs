@@ -1,7 +1,7 @@
 //! The edges of the sweep: which are taken, what they prove, and what they pass.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::{Block, Condition, Function, Op, Terminator, Type, Value};
+use nova_ir::{Block, Condition, Function, Op, Terminator, Type, Value, table};
 use smallvec::SmallVec;
 
 use super::Simplifier;
@@ -28,14 +28,18 @@ pub struct Arrivals {
 
 impl Arrivals {
     pub fn new(func: &Function, flow: &Flow) -> Arrivals {
-        let (mut param_homes, mut ways, mut passed) = (Homes::new(), SecondaryMap::new(), SecondaryMap::new());
-        param_homes.resize(func.values.len());
-        passed.resize(func.values.len());
-        ways.resize(func.blocks.len());
+        let (mut param_homes, ways, passed): (Homes, _, _) =
+            (table(func.values.len()), table(func.blocks.len()), table(func.values.len()));
         for &block in flow.cfg.order() {
             func[block].params.iter().for_each(|&param| param_homes[param] = block.into());
         }
-        Arrivals { ways, passed, entered: EntitySet::new(), param_homes, dropped_params: false }
+        Arrivals {
+            ways,
+            passed,
+            entered: EntitySet::with_capacity(func.blocks.len()),
+            param_homes,
+            dropped_params: false,
+        }
     }
 
     pub fn ways(&self, block: Block) -> &[Way] {

@@ -4,7 +4,7 @@
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::Dominators;
-use nova_ir::{BinaryOp, Block, Condition, Function, Op, Overflow, Type, Value};
+use nova_ir::{BinaryOp, Block, Condition, Function, Op, Overflow, Type, Value, table};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::known::Known;
@@ -49,8 +49,7 @@ pub struct Facts {
 
 impl Facts {
     pub fn new(func: &Function) -> Facts {
-        let mut known = SecondaryMap::new();
-        known.resize(super::room_for_values(func));
+        let known = table(super::room_for_values(func));
         Facts { known, orders: FxHashMap::default(), undo: Vec::with_capacity(32) }
     }
 

@@ -4,7 +4,7 @@
 //! is made only when a load asks for it.
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::{Access, Block, Datum, Function, Op, ScalarClass, Type, UnaryOp, Value, Width};
+use nova_ir::{Access, Block, Datum, Function, Op, ScalarClass, Type, UnaryOp, Value, Width, table};
 use smallvec::SmallVec;
 
 use super::blocks::Reentry;
@@ -63,7 +63,7 @@ impl<'a> Memory<'a> {
             aliases: Aliases::new(func, flow.cfg.order(), effects),
             loop_writes: None,
             entries: Vec::new(),
-            at_end: SecondaryMap::with_capacity(func.blocks.len()),
+            at_end: table(func.blocks.len()),
             merges: Vec::new(),
             overwritten: SmallVec::new(),
         }

@@ -16,7 +16,7 @@ mod induction;
 mod memory;
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::{BinaryOp, Block, Function, Module, Op, Overflow, Pos, Type, Value};
+use nova_ir::{BinaryOp, Block, Function, Module, Op, Overflow, Pos, Type, Value, table};
 use rustc_hash::FxHashMap;
 
 use self::blocks::Arrivals;
@@ -103,8 +103,7 @@ fn room_for_values(func: &Function) -> usize {
 }
 
 fn count_uses(func: &Function, flow: &Flow) -> SecondaryMap<Value, Uses> {
-    let mut uses: SecondaryMap<Value, Uses> = SecondaryMap::new();
-    uses.resize(room_for_values(func));
+    let mut uses: SecondaryMap<Value, Uses> = table(room_for_values(func));
     let mut count = |value: Value, is_address: bool| {
         uses[value].all += 1;
         uses[value].as_value += u32::from(!is_address);

@@ -5,30 +5,19 @@
 //! their values in the registers that it leaves alone. The functions of a recursive group cannot wait for one another,
 //! so they agree on their registers first.
 
+mod order;
 mod recursion;
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::Symbol;
-use nova_ir::graph::strongly_connected_components;
 use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, Operand, Place};
 use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, RegisterLimit, classes};
+pub use order::{CallGroup, call_waves};
 use smallvec::SmallVec;
 
 /// What any call may change, whatever the callee's code says.
 const ALWAYS_CLOBBERED: RegSet = RegSet::of(&[PReg::RA, PReg::HI, PReg::LO, PReg::FCC]);
-
-/// The indices of the functions, in groups that call one another, each after all the groups that it calls.
-pub fn call_groups(functions: &[Function]) -> Vec<Vec<usize>> {
-    let mut index_of: SecondaryMap<Symbol, Option<usize>> = SecondaryMap::new();
-    functions.iter().enumerate().for_each(|(index, func)| index_of[func.symbol] = Some(index));
-    let callees = |symbol: Symbol| {
-        let calls = functions[index_of[symbol].expect("only defined functions are visited")].insts();
-        calls.filter_map(callee_of).filter(|&callee| index_of[callee].is_some())
-    };
-    let groups = strongly_connected_components(functions.iter().map(|func| func.symbol), callees);
-    groups.into_iter().map(|group| group.into_iter().filter_map(|symbol| index_of[symbol]).collect()).collect()
-}
 
 fn callee_of(inst: &Inst) -> Option<Symbol> {
     match (inst.opcode, inst.imm.place()) {
