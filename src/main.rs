@@ -6,6 +6,7 @@ mod cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> std::process::ExitCode {
-    cli::main()
+fn main() {
+    // Everything has been written and flushed. An ordinary exit would have the allocator give memory back bit by bit.
+    signal_hook::low_level::exit(cli::main().into())
 }

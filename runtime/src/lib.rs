@@ -32,7 +32,7 @@ pub fn link_program(module: &mut Module) -> Result<Symbol, LinkError> {
     module.retain_reachable([main]);
     link_from(module, references(module), true)?;
     let start = start::define(module, main, signature);
-    link_from(module, module.references_of(start).collect(), true)?;
+    link_from(module, module.references_of(start), true)?;
     Ok(start)
 }
 

@@ -10,8 +10,6 @@ mod measuring;
 mod output;
 mod run;
 
-use std::process::ExitCode;
-
 use clap::{CommandFactory, Parser, Subcommand};
 
 use compiler::Compilation;
@@ -32,6 +30,7 @@ const EXAMPLES: &str = "Examples:
   nova compare hello.c              rank the register allocators";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Write one self-contained assembly file
     Build(build::Build),
@@ -49,7 +48,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-pub fn main() -> ExitCode {
+/// Gives the exit status.
+pub fn main() -> u8 {
     let succeeded = |()| 0;
     let outcome = match Cli::parse().command {
         Command::Build(build) => build.execute().map(succeeded),
@@ -60,7 +60,7 @@ pub fn main() -> ExitCode {
         Command::Allocators => list_allocators().map(succeeded),
         Command::Completions { shell } => print_completions(shell).map(succeeded),
     };
-    ExitCode::from(outcome.unwrap_or_else(Failure::report))
+    outcome.unwrap_or_else(Failure::report)
 }
 
 fn list_allocators() -> Result<(), Failure> {

@@ -56,6 +56,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.as_file_mut().write_all(bytes)?;
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
+        // To rename over a file, ext4 first writes the new one out to the disk, which is a tenth of a small compilation.
+        fs::remove_file(path)?;
     }
     file.persist(path)?;
     Ok(())
