@@ -13,7 +13,7 @@ static inline bool both_aligned(const void *a, const void *b) {
     return (((uintptr_t)a | (uintptr_t)b) & 3) == 0;
 }
 
-/* Not zero if some byte of `word` is. */
+/* Not zero if some byte of `word` is. This is the usual `(word - EACH_BYTE) & ~word`, in the form of a `nor`. */
 static inline uint32_t has_zero_byte(uint32_t word) {
-    return (word - EACH_BYTE) & ~word & EACH_BYTE << 7;
+    return ~((EACH_BYTE - 1 - word) | word) & EACH_BYTE << 7;
 }
