@@ -9,6 +9,8 @@ mod decode;
 mod execute;
 mod fault;
 mod memory;
+mod registers;
+mod semantics;
 mod system;
 
 use std::io::{self, BufRead, Write};
