@@ -4,102 +4,144 @@ use super::Stuck;
 use super::ast::BinaryOp;
 use super::recover::{closing, unclosed};
 use crate::diagnostic::{Reported, Reports};
+use crate::refusals::{self, Refusal};
+use crate::standard;
 use crate::token::{Kind, Token};
-use crate::{refusals, standard};
 
 /// Fails if the error is one that has a name: a feature that Nova refuses, or a well-known slip.
 pub(super) fn known_mistake(reports: &mut Reports, tokens: &[Token], stuck: &Stuck) -> Result<(), Reported> {
-    let token = tokens[stuck.at];
-    let kind =
-        |offset| stuck.at.checked_add_signed(offset).and_then(|at| tokens.get(at)).map_or(Kind::End, |it| it.kind);
-    let braces = unclosed(&tokens[..stuck.at], Kind::OpenBrace, Kind::CloseBrace);
-    let wants_type = stuck.expects("TYPE") && !stuck.expects("VALUE");
-    let (wants_operand, wants_operator) = (stuck.expects("NUMBER"), stuck.expects("OPERATOR"));
-    let undeclared = |token: Token| token.kind == Kind::Identifier && stuck.scopes.get(token.name).is_none();
-    let refusal = match (kind(-1), token.kind, kind(1)) {
-        (_, Kind::Identifier, Kind::Identifier | Kind::Operator(BinaryOp::Mul) | Kind::Qualifier(_)) if wants_type => {
-            return unknown_type(reports, tokens, token, stuck);
-        }
-        (Kind::Identifier, Kind::Identifier, _)
-            if wants_operator && !token.starts_line && undeclared(tokens[stuck.at - 1]) =>
-        {
-            return unknown_type(reports, tokens, tokens[stuck.at - 1], stuck);
-        }
-        (Kind::Operator(BinaryOp::Mul), Kind::CloseParen, _)
-            if kind(-3) == Kind::OpenParen && undeclared(tokens[stuck.at - 2]) =>
-        {
-            return unknown_type(reports, tokens, tokens[stuck.at - 2], stuck);
-        }
-        (Kind::OpenParen, Kind::Identifier, Kind::Comma | Kind::CloseParen)
-            if wants_type && starts_body(tokens, stuck.at - 1) =>
-        {
-            refusals::OLD_STYLE
-        }
-        (Kind::OpenParen | Kind::Comma, Kind::Identifier, Kind::Comma | Kind::CloseParen) if wants_type => {
-            let message = format_args!("the parameter `{}` has no type", token.name);
-            return reports.fail_with_help(token.span, message, "each parameter needs its own, as in `(int a, int b)`");
-        }
-        (Kind::Storage(_) | Kind::Qualifier(_) | Kind::Flag(_), Kind::Identifier, _) if wants_type => {
-            refusals::IMPLICIT_INT
-        }
-        (Kind::Storage(_) | Kind::Qualifier(_), Kind::Operator(BinaryOp::Mul), _) => refusals::IMPLICIT_INT,
-        (_, Kind::Identifier, Kind::OpenParen) if wants_type && starts_body(tokens, stuck.at + 1) => {
-            refusals::IMPLICIT_INT
-        }
-        (Kind::OpenParen, Kind::OpenBrace, _) if wants_operand => refusals::BLOCK_VALUE,
-        (Kind::Question, Kind::Colon, _) => refusals::SHORT_CONDITION,
-        (_, Kind::Ellipsis, _) if wants_operator => refusals::RANGES,
-        (Kind::Goto, Kind::Operator(BinaryOp::Mul), _) => refusals::COMPUTED_GOTO,
-        (Kind::Assign | Kind::OpenBrace | Kind::Comma, Kind::Operator(BinaryOp::And), Kind::Identifier) => {
-            refusals::COMPUTED_GOTO
-        }
-        (Kind::CloseParen, Kind::OpenBrace, _) if !braces.is_empty() && stuck.expects("=") && !wants_operator => {
-            if closing(tokens, braces[0], Kind::CloseBrace).is_none() {
-                reports
-                    .error(token.span, "missing `}` before this function")
-                    .note(tokens[braces[0]].span, "this `{` is never closed");
-                return Err(Reported);
+    let site = Site { tokens, stuck, braces: unclosed(&tokens[..stuck.at], Kind::OpenBrace, Kind::CloseBrace) };
+    site.undeclared_word(reports)?;
+    if let Some(refusal) = site.refusal() {
+        return refusal.report(reports, site.token().span);
+    }
+    site.unbalanced(reports)?;
+    site.misplaced(reports)
+}
+
+/// The place where the parser stuck, and what is around it.
+struct Site<'t, 'a> {
+    tokens: &'t [Token<'a>],
+    stuck: &'t Stuck<'a>,
+    /// The indices of the braces that are open there, outermost first.
+    braces: Vec<usize>,
+}
+
+impl<'a> Site<'_, 'a> {
+    fn token(&self) -> Token<'a> {
+        self.tokens[self.stuck.at]
+    }
+
+    fn kind(&self, offset: isize) -> Kind {
+        self.stuck.at.checked_add_signed(offset).and_then(|at| self.tokens.get(at)).map_or(Kind::End, |it| it.kind)
+    }
+
+    /// The kinds of the token before, of the token itself and of the one after.
+    fn kinds(&self) -> (Kind, Kind, Kind) {
+        (self.kind(-1), self.kind(0), self.kind(1))
+    }
+
+    fn wants_type(&self) -> bool {
+        self.stuck.expects("TYPE") && !self.stuck.expects("VALUE")
+    }
+
+    fn wants_operator(&self) -> bool {
+        self.stuck.expects("OPERATOR")
+    }
+
+    /// Whether a function's body starts here, inside another.
+    fn starts_inner_function(&self) -> bool {
+        matches!(self.kinds(), (Kind::CloseParen, Kind::OpenBrace, _))
+            && !self.braces.is_empty()
+            && self.stuck.expects("=")
+            && !self.wants_operator()
+    }
+
+    /// A name that stands where only a type or a keyword would make sense.
+    fn undeclared_word(&self, reports: &mut Reports) -> Result<(), Reported> {
+        use Kind::{CloseParen, Identifier, Number, OpenParen, Operator, Qualifier, String};
+        let Site { tokens, stuck, .. } = *self;
+        let back = |distance| tokens[stuck.at - distance];
+        let undeclared = |token: Token| token.kind == Identifier && stuck.scopes.get(token.name).is_none();
+        let follows_undeclared = || self.wants_operator() && !self.token().starts_line && undeclared(back(1));
+        let meant_as_type = match self.kinds() {
+            (_, Identifier, Identifier | Operator(BinaryOp::Mul) | Qualifier(_)) if self.wants_type() => back(0),
+            (Identifier, Identifier, _) if follows_undeclared() => back(1),
+            (Operator(BinaryOp::Mul), CloseParen, _) if self.kind(-3) == OpenParen && undeclared(back(2)) => back(2),
+            (Identifier, Number | String, _) if follows_undeclared() => {
+                let word = back(1);
+                let message = format_args!("`{}` is not declared", word.name);
+                return reports.fail_with_guess(word.span, message, word.text(), ["return", "case"]);
             }
-            refusals::NESTED_FUNCTION
+            _ => return Ok(()),
+        };
+        unknown_type(reports, tokens, meant_as_type, stuck)
+    }
+
+    fn refusal(&self) -> Option<Refusal> {
+        use Kind::*;
+        let Site { tokens, stuck, .. } = *self;
+        let wants_type = self.wants_type();
+        Some(match self.kinds() {
+            (OpenParen, Identifier, Comma | CloseParen) if wants_type && starts_body(tokens, stuck.at - 1) => {
+                refusals::OLD_STYLE
+            }
+            (Storage(_) | Qualifier(_) | Flag(_), Identifier, _) if wants_type => refusals::IMPLICIT_INT,
+            (Storage(_) | Qualifier(_), Operator(BinaryOp::Mul), _) => refusals::IMPLICIT_INT,
+            (_, Identifier, OpenParen) if wants_type && starts_body(tokens, stuck.at + 1) => refusals::IMPLICIT_INT,
+            (OpenParen, OpenBrace, _) if stuck.expects("NUMBER") => refusals::BLOCK_VALUE,
+            (Question, Colon, _) => refusals::SHORT_CONDITION,
+            (_, Ellipsis, _) if self.wants_operator() => refusals::RANGES,
+            (Goto, Operator(BinaryOp::Mul), _) => refusals::COMPUTED_GOTO,
+            (Assign | OpenBrace | Comma, Operator(BinaryOp::And), Identifier) => refusals::COMPUTED_GOTO,
+            _ if self.starts_inner_function() && closing(tokens, self.braces[0], CloseBrace).is_some() => {
+                refusals::NESTED_FUNCTION
+            }
+            _ => return None,
+        })
+    }
+
+    /// A bracket without its partner.
+    fn unbalanced(&self, reports: &mut Reports) -> Result<(), Reported> {
+        use Kind::{CloseBrace, CloseParen, End, OpenParen, Semicolon};
+        let Site { tokens, stuck, .. } = *self;
+        let span = self.token().span;
+        let (open, place) = match (self.kinds(), &self.braces[..]) {
+            ((Semicolon | CloseBrace, CloseBrace, _), []) => return reports.fail(span, "this `}` has no `{`"),
+            ((_, CloseParen, _), _) if unclosed(&tokens[..stuck.at], OpenParen, CloseParen).is_empty() => {
+                return reports.fail(span, "this `)` has no `(`");
+            }
+            (_, &[outermost, ..]) if self.starts_inner_function() => (outermost, "before this function"),
+            ((_, End, _), &[.., innermost]) if stuck.expects("}") => (innermost, "at the end of the file"),
+            _ => return Ok(()),
+        };
+        reports.error(span, format_args!("missing `}}` {place}")).note(tokens[open].span, "this `{` is never closed");
+        Err(Reported)
+    }
+
+    /// Something that would be right elsewhere.
+    fn misplaced(&self, reports: &mut Reports) -> Result<(), Reported> {
+        use Kind::*;
+        let token = self.token();
+        match self.kinds() {
+            (OpenParen | Comma, Identifier, Comma | CloseParen) if self.wants_type() => {
+                let message = format_args!("the parameter `{}` has no type", token.name);
+                reports.fail_with_help(token.span, message, "each parameter needs its own, as in `(int a, int b)`")
+            }
+            (_, Else, _) if self.stuck.expects("if") => {
+                let help =
+                    "look for a `;` straight after `if (...)`, or for several statements that need `{ }` around them";
+                reports.fail_with_help(token.span, "this `else` has no `if`", help)
+            }
+            (Semicolon | CloseBrace | End, Identifier | If | For | While | Return, _)
+                if self.braces.is_empty() && (self.wants_type() || self.stuck.expects("BASIC")) =>
+            {
+                let help = "a declaration starts with a type; if this is a statement, look for a `}` too many above it";
+                reports.fail_with_help(token.span, "only declarations can stand outside a function", help)
+            }
+            _ => Ok(()),
         }
-        (_, Kind::Else, _) if stuck.expects("if") => {
-            let help =
-                "look for a `;` straight after `if (...)`, or for several statements that need `{ }` around them";
-            return reports.fail_with_help(token.span, "this `else` has no `if`", help);
-        }
-        (Kind::Semicolon | Kind::CloseBrace, Kind::CloseBrace, _) if braces.is_empty() => {
-            return reports.fail(token.span, "this `}` has no `{`");
-        }
-        (_, Kind::CloseParen, _) if unclosed(&tokens[..stuck.at], Kind::OpenParen, Kind::CloseParen).is_empty() => {
-            return reports.fail(token.span, "this `)` has no `(`");
-        }
-        (Kind::Identifier, Kind::Number | Kind::String, _)
-            if wants_operator && !token.starts_line && undeclared(tokens[stuck.at - 1]) =>
-        {
-            let word = tokens[stuck.at - 1];
-            return reports.fail_with_guess(
-                word.span,
-                format_args!("`{}` is not declared", word.name),
-                word.text(),
-                ["return", "case"],
-            );
-        }
-        (_, Kind::End, _) if !braces.is_empty() && stuck.expects("}") => {
-            let open = tokens[braces[braces.len() - 1]].span;
-            reports.error(token.span, "missing `}` at the end of the file").note(open, "this `{` is never closed");
-            return Err(Reported);
-        }
-        (
-            Kind::Semicolon | Kind::CloseBrace | Kind::End,
-            Kind::Identifier | Kind::If | Kind::For | Kind::While | Kind::Return,
-            _,
-        ) if braces.is_empty() && (wants_type || stuck.expects("BASIC")) => {
-            let help = "a declaration starts with a type; if this is a statement, look for a `}` too many above it";
-            return reports.fail_with_help(token.span, "only declarations can stand outside a function", help);
-        }
-        _ => return Ok(()),
-    };
-    refusal.report(reports, token.span)
+    }
 }
 
 /// Whether the parentheses at `open` are followed by a function's body, or by K&R declarations and then the body.
