@@ -44,8 +44,20 @@ enum Task {
     },
     /// Times compilation of generated programs at two sizes, the second ten times the first
     Growth {
+        /// Only the shapes whose names contain this
+        #[arg(default_value = "")]
+        filter: String,
+        /// Options for nova, as in --flags='-O0 --regalloc fast'
         #[arg(long, default_value = "", allow_hyphen_values = true)]
         flags: String,
+    },
+    /// Times each command, simulator, and kind of input and output, on a small program and a large one
+    Interfaces,
+    /// Counts the instructions that the run-time library executes under QEMU, beside glibc's
+    Library {
+        /// Only the workloads whose names contain this
+        #[arg(default_value = "")]
+        filter: String,
     },
 }
 
@@ -56,6 +68,8 @@ fn main() -> Result<()> {
         Task::Differential { generator, seed, count } => Tester::new(&nova)?.run(generator, seed, count),
         Task::Quality { folder, flags } => xtask::bench::quality(&nova, &folder, &flags),
         Task::Speed { folder } => xtask::bench::speed(&nova, &folder),
-        Task::Growth { flags } => xtask::bench::growth(&nova, &flags),
+        Task::Growth { filter, flags } => xtask::bench::growth(&nova, &filter, &flags),
+        Task::Interfaces => xtask::bench::interfaces(&nova),
+        Task::Library { filter } => xtask::bench::library(&nova, &filter),
     }
 }

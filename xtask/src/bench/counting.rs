@@ -37,14 +37,15 @@ fn is_traffic(mnemonic: &str, operands: &str) -> bool {
 }
 
 /// Gives the counts, without the size, and what the program printed.
-pub fn count(program: &Path) -> Result<(Counts, Vec<u8>)> {
+pub fn count(program: &Path, argument: Option<&str>, input: Stdio) -> Result<(Counts, Vec<u8>)> {
     let printed = program.with_extension("printed");
     let mut qemu = Command::new("qemu-mipsel");
     qemu.args(["-d", "in_asm,exec,nochain"])
         .arg(program)
+        .args(argument)
         .env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    let mut child = qemu.stdin(Stdio::null()).stdout(fs::File::create(&printed)?).stderr(Stdio::piped()).spawn()?;
+    let mut child = qemu.stdin(input).stdout(fs::File::create(&printed)?).stderr(Stdio::piped()).spawn()?;
     let (mut total, mut listed) = (Counts::default(), None);
     let mut blocks: HashMap<String, Counts> = HashMap::new();
     for line in BufReader::new(child.stderr.take().context("no log")?).lines() {

@@ -1,6 +1,9 @@
-//! The measurements of `docs/performance.md`. Each prints a Markdown table.
+//! The measurements of `docs/performance.md` and `docs/library.md`. Each prints a Markdown table.
 
+mod compiler;
 mod counting;
+mod interfaces;
+mod library;
 mod quality;
 mod shapes;
 mod timing;
@@ -8,6 +11,8 @@ mod timing;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+pub use interfaces::interfaces;
+pub use library::library;
 pub use quality::quality;
 pub use timing::{growth, speed};
 

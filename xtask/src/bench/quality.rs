@@ -1,75 +1,21 @@
-//! The quality of nova's code beside GCC's and LLVM's, each given the whole program and static, `$gp`-relative code.
+//! The quality of nova's code beside GCC's and LLVM's: instructions executed, register traffic and size.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 
+use super::compiler::Compiler;
 use super::counting::{Counts, count};
 use super::{geometric_mean, name_of, print_heading, programs_in};
-use crate::process::{GCC, command, succeed};
+use crate::process::{command, succeed};
 
-const MACHINE: &str = "-march=mips32r2 -mno-abicalls -fno-pic -G8 -mno-check-zero-division";
 /// What starting and printing cost is measured on this, and subtracted.
 const BASELINE: &str =
     "#include <stdio.h>\nvolatile int n = 1;\nint main(void) { printf(\"%d %u %x\\n\", n, n, n); }\n";
 
-#[derive(Clone, Copy)]
-enum Compiler<'a> {
-    Nova(&'a Path, &'a str),
-    Gcc(&'a str),
-    Llvm(&'a str),
-}
-
 impl Compiler<'_> {
-    fn name(self) -> String {
-        match self {
-            Compiler::Nova(_, flags) => format!("nova {flags}").trim_end().to_owned(),
-            Compiler::Gcc(flags) => format!("gcc {flags}"),
-            Compiler::Llvm(level) => format!("LLVM -{level}"),
-        }
-    }
-
-    /// Makes `part.o` and `program` in the folder.
-    fn build(self, source: &Path, folder: &Path) -> Result<()> {
-        fs::copy(source, folder.join("source.c"))?;
-        let run =
-            |program: &str, arguments: &str| succeed(command(300, program, arguments).current_dir(folder)).map(drop);
-        match self {
-            Compiler::Nova(nova, flags) => {
-                run(
-                    &nova.canonicalize()?.to_string_lossy(),
-                    &format!("build source.c --target mipsel-linux-gnu {flags}"),
-                )?;
-                run("mipsel-linux-gnu-as", "source.s -o part.o")?;
-                return run("mipsel-linux-gnu-ld", "part.o -o program");
-            }
-            Compiler::Gcc(flags) => run(GCC, &format!("{flags} -fwhole-program {MACHINE} -c source.c -o part.o"))?,
-            Compiler::Llvm(level) => {
-                run(
-                    "clang-22",
-                    &format!(
-                        "--target=mipsel-linux-gnu -{level} {MACHINE} -Xclang -disable-llvm-passes -emit-llvm -c source.c"
-                    ),
-                )?;
-                run(
-                    "opt-22",
-                    &format!(
-                        "-passes=internalize,default<{level}> -internalize-public-api-list=main source.bc -o source.bc"
-                    ),
-                )?;
-                let small_data = "-mattr=+noabicalls -mgpopt -mips-ssection-threshold=8 -membedded-data";
-                run(
-                    "llc-22",
-                    &format!(
-                        "-{level} -relocation-model=static {small_data} -mno-check-zero-division -filetype=obj source.bc -o part.o"
-                    ),
-                )?;
-            }
-        }
-        run(GCC, "-static part.o -lm -o program")
-    }
-
     fn measure_one(self, source: &Path, folder: &Path) -> Result<(Counts, Vec<u8>)> {
         self.build(source, folder)?;
         let sections =
@@ -78,7 +24,7 @@ impl Compiler<'_> {
             .lines()
             .filter(|line| line.starts_with(".text"))
             .filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok());
-        let (counts, printed) = count(&folder.join("program"))?;
+        let (counts, printed) = count(&folder.join("program"), None, Stdio::null())?;
         Ok((Counts { code_bytes: sizes.sum(), ..counts }, printed))
     }
 

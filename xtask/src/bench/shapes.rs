@@ -47,8 +47,17 @@ pub const SHAPES: &[Shape] = &[
         format!("int data[] = {{ {} }};\n", repeat(30 * size, |n| format!("{},", n * n % 1009)))
             + &with_variables(1, "v0 = data[v0];")
     }),
+    ("string initialiser", |size| {
+        format!("char text[] = {};\n", repeat(size, |n| format!("\"{n:0200}\""))) + &with_variables(1, "v0 = text[v0];")
+    }),
+    ("struct members", |size| {
+        format!("struct {{ {} }} s;\n", repeat(size, |n| format!("unsigned m{n};")))
+            + &with_variables(1, &repeat(size, |n| format!("s.m{n} += s.m{} + input; v0 ^= s.m{n};", n * 7 % size)))
+    }),
+    ("many functions", |size| many_functions(size / STATEMENTS_A_FUNCTION)),
 ];
 
+const STATEMENTS_A_FUNCTION: usize = 50;
 const PRELUDE: &str = "volatile unsigned input;\nunsigned table[256];\nunsigned (*volatile other)(unsigned);\n";
 
 fn repeat(count: usize, part: impl Fn(usize) -> String) -> String {
@@ -72,9 +81,28 @@ fn nest(n: usize, depth: usize) -> String {
 }
 
 fn with_variables(count: usize, body: &str) -> String {
+    PRELUDE.to_owned() + &function("main", count, body)
+}
+
+/// A function with that many variables, which are all live from its start to its end.
+fn function(name: &str, count: usize, body: &str) -> String {
     let (start, end) =
         (repeat(count, |n| format!("unsigned v{n} = input;")), repeat(count, |n| format!("input = v{n};")));
-    format!("{PRELUDE}int main(void) {{\n{start}{body}\n{end}}}\n")
+    format!("int {name}(void) {{\n{start}{body}\n{end}return 0;\n}}\n")
+}
+
+/// An ordinary large program, which ends soon and with status 0.
+pub fn many_functions(count: usize) -> String {
+    let define = |index| {
+        let statement = |n| match n % 5 {
+            0 => format!("if (v{} & 4) {}", n % 12, step(index + n, 12)),
+            1 => format!("for (int i = 0; i < (v{} & 7); i++) {}", n % 12, step(index + n, 12)),
+            _ => step(index + n, 12),
+        };
+        function(&format!("f{index}"), 12, &repeat(STATEMENTS_A_FUNCTION, statement))
+    };
+    let calls = repeat(2 * count, |n| format!("f{}();", n % count));
+    format!("{PRELUDE}{}int main(void) {{\n{calls}}}\n", repeat(count, define))
 }
 
 fn calls(count: usize, result: impl Fn(usize) -> String) -> String {

@@ -1,20 +1,20 @@
-//! Compile time, from source to assembly, as whole processes: the best wall time of several runs.
+//! Compile time and memory, from source to assembly, as whole processes.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use super::shapes::SHAPES;
 use super::{geometric_mean, name_of, print_heading, programs_in};
-use crate::process::GCC;
+use crate::process::{GCC, succeed};
 
-fn milliseconds(runs: usize, program: impl AsRef<OsStr>, arguments: &str, source: &Path, folder: &Path) -> Result<f64> {
-    let mut command = Command::new(program);
-    command.args(arguments.split_whitespace()).arg(source).arg("-o").arg(folder.join("timed.s"));
+/// The best wall time of several runs.
+pub fn milliseconds(runs: usize, command: &mut Command) -> Result<f64> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     (0..runs).try_fold(f64::INFINITY, |best, _| {
         let started = Instant::now();
         ensure!(command.status()?.success(), "{command:?} failed");
@@ -22,8 +22,20 @@ fn milliseconds(runs: usize, program: impl AsRef<OsStr>, arguments: &str, source
     })
 }
 
-fn build(flags: &str) -> String {
-    format!("build --target mipsel-linux-gnu {flags}")
+/// The largest resident set. A child's own figure would start from that of this process, so GNU `time` stands between.
+fn peak_mebibytes(command: &Command) -> Result<f64> {
+    let output = succeed(Command::new("time").arg("--format=%M").arg(command.get_program()).args(command.get_args()))?;
+    Ok(String::from_utf8(output.stderr)?.lines().last().unwrap_or_default().parse::<f64>()? / 1024.0)
+}
+
+fn compilation(compiler: impl AsRef<OsStr>, arguments: &str, source: &Path, folder: &Path) -> Command {
+    let mut command = Command::new(compiler);
+    command.args(arguments.split_whitespace()).arg(source).arg("-o").arg(folder.join("timed.s"));
+    command
+}
+
+fn build(nova: &Path, flags: &str, source: &Path, folder: &Path) -> Command {
+    compilation(nova, &format!("build --target mipsel-linux-gnu {flags}"), source, folder)
 }
 
 pub fn speed(nova: &Path, folder: &Path) -> Result<()> {
@@ -31,8 +43,9 @@ pub fn speed(nova: &Path, folder: &Path) -> Result<()> {
     print_heading(&["Milliseconds", "nova -O2", "gcc -O2", "nova -O0", "gcc -O0"]);
     let mut rows = Vec::new();
     for program in &programs {
-        let ours = |level| milliseconds(9, nova, &build(level), program, scratch.path());
-        let theirs = |level| milliseconds(9, GCC, &format!("-S {level} -x c"), program, scratch.path());
+        let ours = |level| milliseconds(9, &mut build(nova, level, program, scratch.path()));
+        let theirs =
+            |level| milliseconds(9, &mut compilation(GCC, &format!("-S {level} -x c"), program, scratch.path()));
         let row = rows.push_mut([ours("-O2")?, theirs("-O2")?, ours("-O0")?, theirs("-O0")?]);
         println!("| {} | {} |", name_of(program), row.map(|time| format!("{time:.1}")).join(" | "));
     }
@@ -42,17 +55,19 @@ pub fn speed(nova: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn growth(nova: &Path, flags: &str) -> Result<()> {
+/// Measures the shapes whose names contain `filter`.
+pub fn growth(nova: &Path, filter: &str, flags: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    print_heading(&["Shape", "Small, ms", "Ten times that, ms", "Growth"]);
-    for (name, shape) in SHAPES {
-        let time = |size| {
-            let source = scratch.path().join("shape.nova");
+    let source = scratch.path().join("shape.nova");
+    let mut command = build(nova, flags, &source, scratch.path());
+    print_heading(&["Shape", "Small, ms", "Ten times that, ms", "Growth", "Peak memory, MiB"]);
+    for (name, shape) in SHAPES.iter().filter(|(name, _)| name.contains(filter)) {
+        let mut time = |size| {
             fs::write(&source, shape(size))?;
-            milliseconds(3, nova, &build(flags), &source, scratch.path())
+            milliseconds(3, &mut command)
         };
         let (small, large) = (time(1000)?, time(10_000)?);
-        println!("| {name} | {small:.1} | {large:.1} | {:.1} |", large / small);
+        println!("| {name} | {small:.1} | {large:.1} | {:.1} | {:.0} |", large / small, peak_mebibytes(&command)?);
     }
     Ok(())
 }
