@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use nova_ir::graph::{Cfg, Dominators, Lists, Loops};
 use nova_ir::{Block, Type};
 use nova_mips::mir::{Access, Constraint, Function, Inst, InstId, VReg};
@@ -85,8 +85,8 @@ pub struct Problem<'a> {
     insts: PrimaryMap<InstId, InstData<'a>>,
     operands: Lists<InstId, Operand>,
     demands: Vec<Demands>,
-    blocks: SecondaryMap<Block, Range<u32>>,
-    values: SecondaryMap<VReg, ValueData>,
+    blocks: PrimaryMap<Block, Range<u32>>,
+    values: PrimaryMap<VReg, ValueData>,
 }
 
 impl<'a> Problem<'a> {
@@ -104,10 +104,9 @@ impl<'a> Problem<'a> {
             insts: PrimaryMap::with_capacity(length),
             operands: Lists::with_capacity(length, 3 * length),
             demands: vec![Demands::default()],
-            blocks: SecondaryMap::with_capacity(func.blocks.len()),
-            values: SecondaryMap::new(),
+            blocks: vec![0..0; func.blocks.len()].into(),
+            values: vec![ValueData::default(); func.vregs.len()].into(),
         };
-        problem.values.resize(func.vregs.len());
         for index in 0..problem.order().len() {
             let block = problem.order()[index];
             func[block].params.iter().for_each(|&param| problem.values[param].block = block.into());
@@ -267,6 +266,17 @@ impl<'a> Problem<'a> {
     #[inline]
     pub fn numbered_operands(&self, inst: InstId) -> impl DoubleEndedIterator<Item = (usize, &Operand)> + Clone {
         self.operands.range(inst).zip(self.operands(inst))
+    }
+
+    /// The operands of all the instructions of a block.
+    #[inline]
+    pub fn block_operands(&self, block: Block) -> &[Operand] {
+        &self.operands.items()[self.block_operand_numbers(block)]
+    }
+
+    #[inline]
+    pub fn block_operand_numbers(&self, block: Block) -> Range<usize> {
+        self.operands.range(self.first_inst(block)).start..self.operands.range(self.terminator(block)).end
     }
 
     /// The numbers of an instruction's operands.

@@ -69,6 +69,17 @@ impl RegSet {
         self.0.count_ones() as usize
     }
 
+    /// The integer and floating-point members, each as the bit of its index.
+    #[inline]
+    pub const fn data_bits(self) -> u64 {
+        self.0 as u64
+    }
+
+    #[inline]
+    pub const fn from_data_bits(bits: u64) -> RegSet {
+        RegSet(bits as u128)
+    }
+
     /// The member with the lowest number.
     #[inline]
     pub fn first(self) -> Option<PReg> {

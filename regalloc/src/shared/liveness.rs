@@ -19,17 +19,22 @@ pub struct Liveness<V = VReg> {
 impl Liveness {
     /// The liveness of a problem's values. An argument is used at the end of the block that passes it.
     pub fn new(problem: &Problem) -> Liveness {
+        Liveness::of(problem, |_| true)
+    }
+
+    /// The same, for only the values that are `wanted`.
+    pub fn of(problem: &Problem, wanted: impl Fn(VReg) -> bool) -> Liveness {
         let mut builder = LivenessBuilder::new(problem.vreg_count());
         for &block in problem.order() {
             problem.params(block).iter().for_each(|&param| builder.write(param, block));
-            for operand in problem.insts(block).flat_map(|inst| problem.operands(inst)) {
+            for operand in problem.block_operands(block).iter().filter(|op| wanted(op.vreg)) {
                 if operand.access.is_def() {
                     builder.write(operand.vreg, block)
                 } else {
                     builder.read(operand.vreg, block)
                 }
             }
-            problem.args(block).iter().for_each(|&arg| builder.read(arg, block));
+            problem.args(block).iter().filter(|&&arg| wanted(arg)).for_each(|&arg| builder.read(arg, block));
         }
         builder.finish(&problem.cfg)
     }

@@ -4,222 +4,228 @@
 //! [`super::joins`] chooses the registers at a block's start, and [`super::constrained`] rearranges them for an
 //! instruction with fixed or tied operands.
 
-use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::ReservedValue;
 use nova_ir::Block;
 use nova_ir::graph::Loop;
 use nova_mips::mir::{InstId, VReg};
-use nova_mips::{PReg, RegSet};
+use nova_mips::{Bank, PReg};
 
-use super::pieces::{Birth, Piece, PieceId, Pieces, Point};
+use super::constrained::Tenant;
+use super::grid::{Cell, Grid, Mention, Shape, Step};
+use super::joins::Ballot;
+use super::pieces::{Piece, PieceId, Pieces, Point};
+use super::regs::Regs;
 use super::residence::Residence;
 use super::wishes::{WishId, Wishes};
-use crate::{Action, Event, Operand, Problem, Trace};
+use crate::{Action, Event, Problem, Trace};
 
 /// How far to follow a value through block parameters in search of a register that one of them has.
 const LONGEST_CHAIN: usize = 6;
 
-pub(super) fn run(problem: &Problem, residence: &Residence, wishes: &Wishes, trace: &mut Trace) -> Pieces {
+pub(super) fn run(problem: &Problem, grid: &Grid, residence: &Residence, wishes: &Wishes, trace: &mut Trace) -> Pieces {
     let mut assigner = Assigner {
         problem,
+        grid,
         residence,
         wishes,
         trace,
-        pieces: Pieces {
-            of_operand: vec![None.into(); problem.operand_count()],
-            occupied: vec![RegSet::EMPTY; 3 * problem.inst_count()],
-            all: PrimaryMap::with_capacity(problem.inst_count() + residence.entries.len()),
-            of_entry: vec![None.into(); residence.entries.len()].into(),
-            of_exit: vec![None.into(); residence.exits.len()].into(),
-            affinities: Vec::with_capacity(residence.links.len() + 16),
-        },
-        values: SecondaryMap::new(),
-        holder: [None.into(); PReg::COUNT],
-        taken: RegSet::EMPTY,
-        at_headers: SecondaryMap::new(),
-        at_header: RegSet::EMPTY,
+        pieces: Pieces::new(problem, grid, residence),
+        outlooks: outlooks(problem, grid),
+        ballot: Ballot::default(),
+        tenants: Vec::new(),
+        holders: [(Cell::reserved_value(), WishId::NONE); PReg::COUNT],
+        allocatable: problem.registers.allocatable().into(),
+        taken: Regs::EMPTY,
+        at_headers: vec![Regs::EMPTY; problem.loops.iter().len()].into(),
+        at_header: Regs::EMPTY,
         frequency: 0.0,
+        block_end: Point::writing(problem.terminator(problem.order()[0])),
     };
-    assigner.values.resize(problem.vreg_count());
-    assigner.find_successors();
-    problem.order().iter().for_each(|&block| assigner.block(block));
-
+    grid.order.iter().for_each(|&block| assigner.block(block));
     let mut pieces = assigner.pieces;
-    for &(link, entry) in &residence.links {
-        if let (Some(exit), Some(to)) = (link.exit.expand(), pieces.of_entry[entry].expand()) {
-            let frequency = problem.frequency(link.from).min(problem.frequency(link.to));
-            pieces.affinities.push((pieces.of_exit[exit].unwrap(), to, frequency));
-        }
+    for edge in &grid.edges {
+        pieces.first_affinities.push(pieces.affinities.len());
+        residence.for_each_carried(grid, edge, |source, entry| {
+            pieces.affinities.push((pieces.of_exit[source].unwrap(), pieces.of_entry[entry].unwrap(), edge.frequency));
+        });
     }
+    pieces.first_affinities.push(pieces.affinities.len());
     pieces
 }
 
+/// What a value's joins say about its register.
 #[derive(Clone, Copy, Default)]
-pub(super) struct ValueState {
-    /// The piece that holds the value now.
-    pub piece: PackedOption<PieceId>,
-    pub wish: WishId,
+pub(super) struct Outlook {
     /// The parameter that it most often becomes, and how often.
     becomes: Option<(VReg, f32)>,
     /// Where it was at the last join, or for a parameter that is still to come, where its first argument is.
     pub expected_in: Option<PReg>,
 }
 
-pub(super) struct Assigner<'a> {
-    pub problem: &'a Problem<'a>,
-    pub residence: &'a Residence,
-    pub wishes: &'a Wishes,
-    pub trace: &'a mut Trace,
-    pub pieces: Pieces,
-    pub values: SecondaryMap<VReg, ValueState>,
-    /// The value in each of the `taken` registers.
-    pub holder: [PackedOption<VReg>; PReg::COUNT],
-    pub taken: RegSet,
-    /// The registers in use at each loop's header, which must hold the same values again at its latches.
-    at_headers: SecondaryMap<Loop, RegSet>,
-    at_header: RegSet,
-    pub frequency: f32,
-}
-
-impl Assigner<'_> {
-    fn find_successors(&mut self) {
-        let problem = self.problem;
-        for &from in problem.order() {
-            let params = problem.jump_target(from).map_or(&[][..], |to| problem.params(to));
-            for (&arg, &param) in problem.args(from).iter().zip(params).filter(|(arg, param)| arg != param) {
-                let (becomes, frequency) = (&mut self.values[arg].becomes, problem.frequency(from));
-                if becomes.is_none_or(|(_, best)| frequency > best) {
-                    *becomes = Some((param, frequency));
-                }
+fn outlooks(problem: &Problem, grid: &Grid) -> PrimaryMap<VReg, Outlook> {
+    let mut outlooks: PrimaryMap<VReg, Outlook> = vec![Outlook::default(); problem.vreg_count()].into();
+    for edge in &grid.edges {
+        for handover in grid.handovers(edge) {
+            let (arg, param) = (grid.values[handover.arg], grid.values[handover.param]);
+            let (becomes, frequency) = (&mut outlooks[arg].becomes, edge.frequency);
+            if arg != param && becomes.is_none_or(|(_, best)| frequency > best) {
+                *becomes = Some((param, frequency));
             }
         }
     }
+    outlooks
+}
 
+/// How a piece's register gets its value.
+#[derive(Clone, Copy)]
+pub(super) enum Birth {
+    /// From an instruction, or along the edges into the block.
+    Given,
+    Copied(PieceId),
+    /// By a reload or by rematerialisation.
+    Fetched,
+}
+
+pub(super) struct Assigner<'a> {
+    pub problem: &'a Problem<'a>,
+    pub grid: &'a Grid,
+    pub residence: &'a Residence,
+    pub wishes: &'a Wishes,
+    trace: &'a mut Trace,
+    pub pieces: Pieces,
+    pub outlooks: PrimaryMap<VReg, Outlook>,
+    /// Buffers, for one join and for one constrained instruction after another.
+    pub ballot: Ballot,
+    pub tenants: Vec<Tenant>,
+    /// The value in each of the `taken` registers, and its wish.
+    pub holders: [(Cell, WishId); PReg::COUNT],
+    pub allocatable: Regs,
+    pub taken: Regs,
+    /// The registers in use at each loop's header, which must hold the same values again at its latches.
+    at_headers: PrimaryMap<Loop, Regs>,
+    at_header: Regs,
+    frequency: f32,
+    /// Where a piece ends unless it is released.
+    block_end: Point,
+}
+
+impl Assigner<'_> {
     fn block(&mut self, block: Block) {
-        let (problem, residence) = (self.problem, self.residence);
-        self.frequency = problem.frequency(block);
-        self.enter(block);
+        let problem = self.problem;
         let arriving = Point::arriving(problem.first_inst(block));
+        (self.frequency, self.taken) = (problem.frequency(block), Regs::EMPTY);
+        self.block_end = Point::writing(problem.terminator(block));
+        self.enter(block, arriving);
         self.note_occupied(arriving, self.taken);
         if let Some(this) = problem.loops.headed_by(block) {
             self.at_headers[this] = self.taken;
         }
-        self.at_header = problem.loops.innermost(block).map_or(RegSet::EMPTY, |this| self.at_headers[this]);
-        for entry in residence.needed_entries(block).filter(|&entry| !residence.entries[entry].keeps) {
-            self.release(residence.entries[entry].value, arriving);
+        self.at_header = problem.loops.innermost(block).map_or(Regs::EMPTY, |this| self.at_headers[this]);
+        for strip in self.grid.strips(block) {
+            let state = &self.residence.strips[strip];
+            strip.cells(state.entry.needed & !state.kept).for_each(|cell| _ = self.release(cell, arriving));
         }
-        for inst in problem.insts(block) {
-            self.pieces.occupied[Point::arriving(inst).0 as usize] |= self.taken;
-            if problem.is_plain(inst) && (self.taken - problem.registers.allocatable()).is_empty() {
-                self.plain(inst);
+        for step in self.grid.steps(block) {
+            self.pieces.occupied[Point::arriving(step.inst).index()] |= self.taken;
+            if step.shape != Shape::Constrained && (self.taken - self.allocatable).is_empty() {
+                self.simple(step);
             } else {
-                self.constrained(inst);
+                self.constrained(step.inst);
             }
-        }
-        for exit in residence.exits(block).filter(|&exit| residence.exits[exit].is_needed) {
-            let value = residence.exits[exit].value;
-            self.pieces.of_exit[exit] = self.values[value].piece;
-            self.pieces.all[self.values[value].piece.unwrap()].is_read = true;
-            self.release(value, Point::writing(problem.terminator(block)));
         }
     }
 
-    fn plain(&mut self, inst: InstId) {
-        let problem = self.problem;
-        let operands = problem.numbered_operands(inst);
+    #[inline]
+    fn simple(&mut self, step: &Step) {
+        let (grid, wishes, inst, numbers) = (self.grid, self.wishes, step.inst, step.uses());
         let (reading, writing) = (Point::reading(inst), Point::writing(inst));
-        self.make_way(inst);
-        for (number, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
-            if self.values[op.vreg].piece.is_none() {
-                let reg = self.choose(op.vreg, self.wishes.of_operand[number], self.free());
-                let piece = self.add_piece(op.vreg, reg, reading, Birth::Fetched);
-                self.hold(op.vreg, piece, self.wishes.of_operand[number]);
-            }
-            self.values[op.vreg].wish = self.wishes.of_operand[number];
-            self.read(number, self.values[op.vreg].piece.unwrap());
+        let result = step.def().map_or(WishId::NONE, |number| wishes.of_operand[number]);
+        if result != WishId::NONE {
+            self.make_way(inst, result);
+        }
+        let uses = &grid.mentions[numbers.clone()];
+        for (number, mention) in numbers.clone().zip(uses) {
+            let (held, wish) = (self.pieces.of_exit[mention.cell].expand(), wishes.of_operand[number]);
+            let piece = held.unwrap_or_else(|| self.fetch(mention, wish, reading));
+            self.holders[self.pieces.all[piece].reg.index()].1 = wish;
+            self.read(number, piece);
         }
         self.note_occupied(reading, self.taken);
-        for (_, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
-            if !self.is_kept(inst, op.vreg) {
-                self.release(op.vreg, reading);
-            }
+        for (mention, _) in uses.iter().zip(&self.residence.operands[numbers]).filter(|(_, state)| !state.keeps) {
+            self.release(mention.cell, reading);
         }
-        for (number, op) in operands.filter(|(_, op)| op.access.is_def()) {
-            if self.residence.keeps[number] || problem.remat_cost(op.vreg).is_none() {
-                let reg = self.choose_for_def(inst, number, op, self.free());
-                let piece = self.add_piece(op.vreg, reg, writing, Birth::Given);
-                self.define(inst, number, op, piece);
-            }
+        let Some(number) = step.def() else { return self.note_occupied(writing, self.taken) };
+        let (cell, keeps) = (grid.cell(number), self.residence.operands[number].keeps);
+        // A constant that is not kept is made again wherever it is used.
+        if keeps || step.shape != Shape::Constant {
+            let source = (step.shape == Shape::Copy).then(|| self.pieces.of_operand[number + 1].unwrap());
+            let piece = self.add_result(number, writing, source, self.free());
+            self.define(number, piece);
         }
-        self.finish_defs(inst, RegSet::EMPTY);
+        self.note_occupied(writing, self.taken);
+        if !keeps {
+            self.release(cell, writing);
+        }
+    }
+
+    #[inline(never)]
+    fn fetch(&mut self, mention: &Mention, wish: WishId, at: Point) -> PieceId {
+        let reg = self.choose(self.grid.values[mention.cell], mention.bank, wish, self.free());
+        let piece = self.add_piece(mention.cell, reg, at, Birth::Fetched);
+        self.hold(mention.cell, piece, wish);
+        piece
     }
 
     /// If a call will want the result where a value is that the call will displace, that value moves now. This is
     /// `n * f(n - 1)`: with `n` out of `$a0` first, `n - 1` needs no move of its own.
-    fn make_way(&mut self, inst: InstId) {
-        let problem = self.problem;
-        let Some((number, _)) = problem.numbered_operands(inst).next().filter(|(_, op)| op.access.is_def()) else {
-            return;
-        };
-        let wish = &self.wishes[self.wishes.of_operand[number]];
-        let is_certain = |weight: f32| weight >= 0.99 * self.frequency;
+    fn make_way(&mut self, inst: InstId, result: WishId) {
+        let (wish, frequency) = (&self.wishes[result], self.frequency);
+        let is_certain = |weight: f32| weight >= 0.99 * frequency;
         let Some(wanted) = wish.want.filter(|&reg| self.taken.contains(reg) && is_certain(wish.want_weight)) else {
             return;
         };
-        let holder = self.holder[wanted.index()].unwrap();
-        let its_wish = self.values[holder].wish;
-        let is_used = problem.operands(inst).iter().any(|op| op.vreg == holder);
-        let refuges = (self.free() & wanted.bank().registers()) - self.wishes[its_wish].avoid_soon;
+        let (holder, its_wish) = self.holders[wanted.index()];
+        let ends_here = |number: usize| self.grid.cell(number) == holder && !self.residence.operands[number].keeps;
+        let refuges = (self.free() & wanted.bank().registers().into()) - self.wishes[its_wish].avoid_soon;
         let must_leave =
             self.wishes[its_wish].avoid_soon.contains(wanted) && is_certain(self.wishes[its_wish].avoid_weight);
-        if must_leave && !refuges.is_empty() && (!is_used || self.is_kept(inst, holder)) {
-            let reg = self.choose(holder, its_wish, refuges);
+        if must_leave && !refuges.is_empty() && !self.problem.operand_numbers(inst).any(ends_here) {
+            let reg = self.choose(self.grid.values[holder], wanted.bank(), its_wish, refuges);
             let old = self.release(holder, Point::arriving(inst)).expect("the value has a register");
             let piece = self.add_piece(holder, reg, Point::reading(inst), Birth::Copied(old));
             self.hold(holder, piece, its_wish);
         }
     }
 
-    /// The source's register is the best for the result of a copy.
-    pub fn choose_for_def(&mut self, inst: InstId, number: usize, op: &Operand, free: RegSet) -> PReg {
-        let wish = self.wishes.of_operand[number];
-        let source =
-            self.problem.as_copy(inst).map(|_| self.pieces.all[self.pieces.of_operand[number + 1].unwrap()].reg);
-        source.filter(|&reg| free.contains(reg)).unwrap_or_else(|| self.choose(op.vreg, wish, free))
+    /// The piece of a def in one of the `free` registers. For the result of a copy, that of its `source` is the best.
+    #[inline(always)]
+    pub fn add_result(&mut self, number: usize, at: Point, source: Option<PieceId>, free: Regs) -> PieceId {
+        let Mention { cell, bank, .. } = self.grid.mentions[number];
+        let reg = source.map(|piece| self.pieces.all[piece].reg).filter(|&reg| free.contains(reg));
+        let reg =
+            reg.unwrap_or_else(|| self.choose(self.grid.values[cell], bank, self.wishes.of_operand[number], free));
+        let piece = self.add_piece(cell, reg, at, Birth::Given);
+        if let Some(source) = source {
+            self.pieces.affinities.push((source, piece, self.frequency));
+        }
+        piece
     }
 
-    pub fn define(&mut self, inst: InstId, number: usize, op: &Operand, piece: PieceId) {
+    #[inline(always)]
+    pub fn define(&mut self, number: usize, piece: PieceId) {
         self.pieces.of_operand[number] = piece.into();
-        self.hold(op.vreg, piece, self.wishes.of_operand[number]);
-        if self.problem.as_copy(inst).is_some() {
-            self.pieces.affinities.push((self.pieces.of_operand[number + 1].unwrap(), piece, self.frequency));
-        }
-    }
-
-    /// Records the state once the defs are written, and frees those that nothing will read from their register.
-    pub fn finish_defs(&mut self, inst: InstId, also_occupied: RegSet) {
-        self.note_occupied(Point::writing(inst), self.taken | also_occupied);
-        for (number, op) in self.problem.numbered_operands(inst) {
-            if op.access.is_def() && !self.residence.keeps[number] {
-                self.release(op.vreg, Point::writing(inst));
-            }
-        }
+        self.hold(self.grid.cell(number), piece, self.wishes.of_operand[number]);
     }
 
     #[inline]
-    pub fn note_occupied(&mut self, point: Point, registers: RegSet) {
-        self.pieces.occupied[point.0 as usize] = registers;
-    }
-
-    /// Whether a value that an instruction uses stays in its register afterwards.
-    #[inline]
-    pub fn is_kept(&self, inst: InstId, value: VReg) -> bool {
-        self.problem.numbered_operands(inst).any(|(number, op)| op.vreg == value && self.residence.keeps[number])
+    pub fn note_occupied(&mut self, point: Point, registers: Regs) {
+        self.pieces.occupied[point.index()] = registers;
     }
 
     #[inline]
-    pub fn free(&self) -> RegSet {
-        self.problem.registers.allocatable() - self.taken
+    pub fn free(&self) -> Regs {
+        self.allocatable - self.taken
     }
 
     #[inline]
@@ -228,68 +234,79 @@ impl Assigner<'_> {
         self.pieces.all[piece].is_read = true;
     }
 
-    #[inline]
-    pub fn add_piece(&mut self, value: VReg, reg: PReg, start: Point, birth: Birth) -> PieceId {
-        let piece =
-            self.pieces.all.push(Piece { value, reg, start, end: start, birth, is_pinned: false, is_read: false });
-        if let Birth::Copied(source) = birth {
-            self.pieces.all[source].is_read = true;
-            self.pieces.affinities.push((source, piece, self.frequency));
+    #[inline(always)]
+    pub fn add_piece(&mut self, cell: Cell, reg: PReg, start: Point, birth: Birth) -> PieceId {
+        let end = self.block_end;
+        let piece = self.pieces.all.push(Piece { cell, reg, start, end, is_pinned: false, is_read: false });
+        match birth {
+            Birth::Given => {}
+            Birth::Fetched => self.pieces.filled.push((piece, None)),
+            Birth::Copied(source) => {
+                self.pieces.all[source].is_read = true;
+                self.pieces.filled.push((piece, Some(source)));
+                self.pieces.affinities.push((source, piece, self.frequency));
+            }
         }
         if self.trace.is_recording() {
-            self.explain(piece);
+            self.explain(piece, birth);
         }
         piece
     }
 
     #[cold]
-    fn explain(&mut self, piece: PieceId) {
-        let Piece { value, reg, start, birth, .. } = self.pieces.all[piece];
+    fn explain(&mut self, piece: PieceId, birth: Birth) {
+        let Piece { cell, reg, start, .. } = self.pieces.all[piece];
+        let value = self.grid.values[cell];
         let (action, reason) = match birth {
             Birth::Copied(_) => (Action::Split, "the instruction needs it there, or needs its old register"),
             Birth::Fetched => (Action::Reload, "it is used here, and in no register"),
-            Birth::Given if self.problem.def_block(value) != Some(self.problem.block_of(start.inst())) => return,
+            Birth::Given if cell != self.grid.home(value) => return,
             Birth::Given => (Action::Assign, "of the free registers, it suits what lies ahead best"),
         };
         self.trace.record(|| Event::new(action, value, reason).at(start.inst()).in_register(reg));
     }
 
-    #[inline]
-    pub fn hold(&mut self, value: VReg, piece: PieceId, wish: WishId) {
-        let reg = self.pieces.all[piece].reg;
-        (self.values[value].piece, self.values[value].wish) = (piece.into(), wish);
-        self.holder[reg.index()] = value.into();
+    /// Makes the piece the one that holds a value from here on.
+    #[inline(always)]
+    pub fn hold(&mut self, cell: Cell, piece: PieceId, wish: WishId) {
+        let Piece { reg, ref mut end, .. } = self.pieces.all[piece];
+        *end = self.block_end;
+        self.pieces.of_exit[cell] = piece.into();
+        self.holders[reg.index()] = (cell, wish);
         self.taken.insert(reg);
     }
 
     /// Frees the value's register, if it has one, after the given point.
     #[inline]
-    pub fn release(&mut self, value: VReg, end: Point) -> Option<PieceId> {
-        let piece = self.values[value].piece.take()?;
+    pub fn release(&mut self, cell: Cell, end: Point) -> Option<PieceId> {
+        let piece = self.pieces.of_exit[cell].take()?;
         self.pieces.all[piece].end = end;
         self.taken.remove(self.pieces.all[piece].reg);
         Some(piece)
     }
 
     /// Picks one of the free registers, of which there must be one in the value's bank.
-    pub fn choose(&mut self, value: VReg, wish: WishId, free: RegSet) -> PReg {
-        let (wish, bank) = (&self.wishes[wish], self.problem.bank(value));
-        let free = free & bank.registers();
-        let chain = std::iter::successors(Some((value, self.frequency)), |&(value, _)| self.values[value].becomes);
+    pub fn choose(&mut self, value: VReg, bank: Bank, wish: WishId, free: Regs) -> PReg {
+        let (wish, free) = (&self.wishes[wish], free & bank.registers().into());
+        let chain = std::iter::successors(Some((value, self.frequency)), |&(value, _)| self.outlooks[value].becomes);
         let expected =
-            chain.take(LONGEST_CHAIN).find_map(|(value, weight)| Some((self.values[value].expected_in?, weight)));
-        let worth =
-            |reg| wish.worth(reg) + expected.filter(|&(expected, _)| expected == reg).map_or(0.0, |(_, weight)| weight);
-        let hinted = [wish.want, expected.map(|(reg, _)| reg)].into_iter().flatten();
-        let hinted =
-            hinted.filter(|&reg| free.contains(reg) && worth(reg) > 0.0).max_by(|&a, &b| worth(a).total_cmp(&worth(b)));
-        let reg = hinted.unwrap_or_else(|| {
-            let narrow = |set: RegSet, unwanted| Some(set - unwanted).filter(|rest| !rest.is_empty()).unwrap_or(set);
-            let best = [wish.avoid_soon, wish.avoid, wish.spare, self.at_header].into_iter().fold(free, narrow);
-            self.problem.registers.first_of(bank, best).expect("spilling has left a register free")
-        });
-        if let Some((param, _)) = self.values[value].becomes {
-            self.values[param].expected_in.get_or_insert(reg);
+            chain.take(LONGEST_CHAIN).find_map(|(value, weight)| Some((self.outlooks[value].expected_in?, weight)));
+        let appraise = |reg| {
+            let saved = expected.filter(|&(expected, _)| expected == reg).map_or(0.0, |(_, weight)| weight);
+            Some((reg, wish.worth(reg) + saved)).filter(|&(_, worth)| free.contains(reg) && worth > 0.0)
+        };
+        let reg = match (wish.want.and_then(appraise), expected.and_then(|(reg, _)| appraise(reg))) {
+            (Some((wanted, worth)), Some((_, other))) if worth > other => wanted,
+            (_, Some((reg, _))) | (Some((reg, _)), None) => reg,
+            (None, None) => {
+                let narrow = |set: Regs, unwanted| Some(set - unwanted).filter(|rest| !rest.is_empty()).unwrap_or(set);
+                let best = [wish.avoid_soon, wish.avoid, wish.spare, self.at_header].into_iter().fold(free, narrow);
+                let mut order = self.problem.registers.order(bank).iter().copied();
+                order.find(|&reg| best.contains(reg)).expect("spilling has left a register free")
+            }
+        };
+        if let Some((param, _)) = self.outlooks[value].becomes {
+            self.outlooks[param].expected_in.get_or_insert(reg);
         }
         reg
     }

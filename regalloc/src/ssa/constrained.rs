@@ -1,21 +1,24 @@
 //! Assignment at an instruction with fixed, tied, early or late operands, or with clobbers.
 //!
-//! Every value lets go of its register, and takes it back if it may: the needs with the fewest options go first, so each
-//! is met. Whatever ends up elsewhere is one parallel move before the instruction.
+//! Every value in question lets go of its register, and takes it back if it may: the needs with the fewest options go
+//! first, so each is met. Whatever ends up elsewhere is one parallel move before the instruction.
 
 use nova_mips::mir::{Access, Constraint, InstId, VReg};
-use nova_mips::{PReg, RegSet};
+use nova_mips::{Bank, PReg};
 use smallvec::SmallVec;
 
-use super::assign::Assigner;
-use super::pieces::{Birth, PieceId, Point};
-use super::spill::lasting_fixed_use;
+use super::assign::{Assigner, Birth};
+use super::grid::Cell;
+use super::pieces::{PieceId, Point};
+use super::regs::Regs;
 use super::wishes::WishId;
 
-/// A value that is in a register before the instruction, or that the instruction uses.
+/// A value that the instruction uses, or whose register it takes.
 #[derive(Clone, Copy)]
-struct Tenant {
+pub(super) struct Tenant {
+    cell: Cell,
     value: VReg,
+    bank: Bank,
     wish: WishId,
     /// Where it is before the edits, unless that is memory.
     old: Option<(PieceId, PReg)>,
@@ -24,6 +27,8 @@ struct Tenant {
     is_kept: bool,
     has_free_use: bool,
     has_late_use: bool,
+    /// The register in which a fixed use wants it, if it can live on there.
+    lodging: Option<PReg>,
 }
 
 impl Tenant {
@@ -31,19 +36,24 @@ impl Tenant {
     fn spans(&self) -> bool {
         self.is_kept || self.has_late_use
     }
+
+    /// A free use needs a register of its own all the same.
+    fn lodging(&self) -> Option<PReg> {
+        self.lodging.filter(|_| !self.has_free_use)
+    }
 }
 
 struct Shuffle {
     inst: InstId,
-    tenants: SmallVec<[Tenant; 32]>,
+    tenants: Vec<Tenant>,
     /// The allocatable registers that are not spoken for while the uses are read.
-    open: RegSet,
+    open: Regs,
     /// The registers that the instruction overwrites.
-    doomed: RegSet,
+    doomed: Regs,
     /// The registers that tenants are in now, which others should leave to them.
-    homes: RegSet,
+    homes: Regs,
     /// The piece in each register while the uses are read.
-    placed: SmallVec<[(PReg, PieceId); 32]>,
+    placed: SmallVec<[(PReg, PieceId); 16]>,
 }
 
 impl Shuffle {
@@ -51,51 +61,68 @@ impl Shuffle {
         self.tenants.iter().position(|tenant| tenant.value == value).expect("every used value is a tenant")
     }
 
-    fn lasting(&self) -> RegSet {
+    fn lasting(&self) -> Regs {
         self.open - self.doomed
     }
 }
 
 impl Assigner<'_> {
+    #[inline(never)]
     pub fn constrained(&mut self, inst: InstId) {
-        let mut shuffle = self.vacate(inst);
+        let (demands, homes) = (self.problem.demands(inst), self.taken);
+        let mut tenants = std::mem::take(&mut self.tenants);
+        self.vacate(inst, &mut tenants);
+        let (open, doomed) = (self.free() - demands.before.into(), demands.after.into());
+        self.pieces.clobbers[inst.as_u32() as usize] = doomed;
+        let mut shuffle = Shuffle { inst, tenants, open, doomed, homes, placed: SmallVec::new() };
         self.place_spanning_values(&mut shuffle);
         let spanning_defs = self.place_spanning_defs(&mut shuffle);
         self.place_uses(&mut shuffle);
-        self.note_occupied(Point::reading(inst), shuffle.placed.iter().map(|&(reg, _)| reg).collect());
+        let occupied = shuffle.placed.iter().fold(self.taken, |occupied, &(reg, _)| occupied | reg.into());
+        self.note_occupied(Point::reading(inst), occupied);
         self.place_defs(&shuffle, &spanning_defs);
+        shuffle.tenants.clear();
+        self.tenants = shuffle.tenants;
     }
 
-    fn vacate(&mut self, inst: InstId) -> Shuffle {
-        let (problem, homes) = (self.problem, self.taken);
-        let tenant = |value, wish, old| Tenant {
-            value,
+    /// Takes the registers of the values that the instruction uses or displaces. The others stay where they are.
+    fn vacate(&mut self, inst: InstId, tenants: &mut Vec<Tenant>) {
+        let (problem, grid, demands) = (self.problem, self.grid, self.problem.demands(inst));
+        let uses = problem.numbered_operands(inst).filter(|(_, op)| op.access.is_use());
+        let mut leaving = self.taken - (self.allocatable - (demands.before | demands.after).into());
+        for (number, _) in uses.clone() {
+            leaving |= self.pieces.register(self.pieces.of_exit[grid.cell(number)]).into();
+        }
+        let tenant = |cell, bank, wish, old| Tenant {
+            cell,
+            value: grid.values[cell],
+            bank,
             wish,
             old,
             new: None,
             is_kept: true,
             has_free_use: false,
             has_late_use: false,
+            lodging: None,
         };
-        let mut tenants = SmallVec::<[Tenant; 32]>::new();
-        for reg in homes.iter() {
-            let value = self.holder[reg.index()].unwrap();
-            let piece = self.release(value, Point::arriving(inst));
-            tenants.push(tenant(value, self.values[value].wish, piece.map(|piece| (piece, reg))));
+        for reg in leaving.widen().iter() {
+            let (cell, wish) = self.holders[reg.index()];
+            let piece = self.release(cell, Point::arriving(inst));
+            tenants.push(tenant(cell, reg.bank(), wish, piece.map(|piece| (piece, reg))));
         }
-        for (number, op) in problem.numbered_operands(inst).filter(|(_, op)| op.access.is_use()) {
+        let lasting = self.allocatable - demands.after.into();
+        for (number, op) in uses {
             let at = tenants.iter().position(|tenant| tenant.value == op.vreg).unwrap_or(tenants.len());
             if at == tenants.len() {
-                tenants.push(tenant(op.vreg, WishId::default(), None));
+                tenants.push(tenant(grid.cell(number), op.bank, WishId::NONE, None));
             }
-            tenants[at].wish = self.wishes.of_operand[number];
-            tenants[at].is_kept = self.is_kept(inst, op.vreg);
-            tenants[at].has_free_use |= op.is_free_use();
-            tenants[at].has_late_use |= op.is_free_use() && op.access == Access::LateUse;
+            let tenant = &mut tenants[at];
+            tenant.wish = self.wishes.of_operand[number];
+            tenant.is_kept = self.residence.operands[number].keeps;
+            tenant.has_free_use |= op.is_free_use();
+            tenant.has_late_use |= op.is_free_use() && op.access == Access::LateUse;
+            tenant.lodging = tenant.lodging.or(op.fixed().filter(|&reg| lasting.contains(reg)));
         }
-        let demands = problem.demands(inst);
-        let open = problem.registers.allocatable() - demands.before;
-        Shuffle { inst, tenants, open, doomed: demands.after, homes, placed: SmallVec::new() }
     }
 
     /// The piece that has a tenant's value in a register: its old one if it was there, and else a new one.
@@ -103,13 +130,13 @@ impl Assigner<'_> {
         if let Some(&(_, piece)) = shuffle.placed.iter().find(|&&(other, _)| other == reg) {
             return piece;
         }
-        let (Tenant { value, old, .. }, reading) = (shuffle.tenants[tenant], Point::reading(shuffle.inst));
+        let (Tenant { cell, value, old, .. }, reading) = (shuffle.tenants[tenant], Point::reading(shuffle.inst));
         let piece = match old {
             Some((piece, old)) if old == reg => piece,
             Some((piece, _)) if self.problem.remat_cost(value) != Some(1) => {
-                self.add_piece(value, reg, reading, Birth::Copied(piece))
+                self.add_piece(cell, reg, reading, Birth::Copied(piece))
             }
-            _ => self.add_piece(value, reg, reading, Birth::Fetched),
+            _ => self.add_piece(cell, reg, reading, Birth::Fetched),
         };
         self.pieces.all[piece].end = reading;
         shuffle.open.remove(reg);
@@ -118,38 +145,39 @@ impl Assigner<'_> {
     }
 
     /// Picks from a set, sparing the registers that other tenants could stay in.
-    fn pick(&mut self, shuffle: &Shuffle, value: VReg, wish: WishId, from: RegSet) -> PReg {
-        let vacant = (from - shuffle.homes) & self.problem.bank(value).registers();
-        self.choose(value, wish, if vacant.is_empty() { from } else { vacant })
+    fn pick(&mut self, shuffle: &Shuffle, value: VReg, wish: WishId, from: Regs) -> PReg {
+        let bank = self.problem.bank(value);
+        let vacant = (from - shuffle.homes) & bank.registers().into();
+        self.choose(value, bank, wish, if vacant.is_empty() { from } else { vacant })
+    }
+
+    /// How many lasting registers of each bank are left once all that must have one has.
+    fn spare_registers(&self, shuffle: &Shuffle) -> [usize; 2] {
+        let mut spare = Bank::ALL.map(|bank| (shuffle.lasting().widen() & bank.registers()).len());
+        let others = shuffle.tenants.iter().filter(|it| (it.spans() || it.has_free_use) && it.lodging().is_none());
+        let defs = self.problem.operands(shuffle.inst).iter().filter(|op| op.access.is_def() && op.fixed().is_none());
+        for bank in others.map(|tenant| tenant.bank).chain(defs.map(|op| op.bank)) {
+            spare[bank as usize] = spare[bank as usize].saturating_sub(1);
+        }
+        spare
     }
 
     fn place_spanning_values(&mut self, shuffle: &mut Shuffle) {
-        let (problem, inst) = (self.problem, shuffle.inst);
-        let lodging = |tenant: &Tenant| lasting_fixed_use(problem, inst, tenant.value).filter(|_| !tenant.has_free_use);
         // A value that a fixed use leaves in a lasting register may also stay where it is, if there is room for both.
-        let mut spare = nova_mips::Bank::ALL.map(|bank| (shuffle.lasting() & bank.registers()).len());
-        let others = shuffle
-            .tenants
-            .iter()
-            .filter(|tenant| (tenant.spans() || tenant.has_free_use) && lodging(tenant).is_none())
-            .map(|tenant| tenant.value);
-        let defs =
-            problem.operands(inst).iter().filter(|op| op.access.is_def() && op.fixed().is_none()).map(|op| op.vreg);
-        for value in others.chain(defs) {
-            spare[problem.bank(value) as usize] = spare[problem.bank(value) as usize].saturating_sub(1);
-        }
+        let has_lodgers = shuffle.tenants.iter().any(|tenant| tenant.spans() && tenant.lodging().is_some());
+        let mut spare = if has_lodgers { self.spare_registers(shuffle) } else { [0; 2] };
         for at in 0..shuffle.tenants.len() {
             let tenant = shuffle.tenants[at];
             let home = tenant.old.map(|(_, reg)| reg).filter(|&reg| shuffle.lasting().contains(reg));
-            let spare = &mut spare[problem.bank(tenant.value) as usize];
-            let reg = match (home, tenant.spans().then(|| lodging(&tenant))) {
-                (_, None) => None,
-                (home, Some(None)) => home,
-                (Some(home), Some(Some(_))) if *spare > 0 => {
+            let spare = &mut spare[tenant.bank as usize];
+            let reg = match (home, tenant.lodging()) {
+                _ if !tenant.spans() => continue,
+                (home, None) => home,
+                (Some(home), Some(_)) if *spare > 0 => {
                     *spare -= 1;
                     Some(home)
                 }
-                (_, Some(lodging)) => lodging,
+                (_, lodging) => lodging,
             };
             shuffle.tenants[at].new = reg.map(|reg| self.put(shuffle, at, reg));
         }
@@ -181,7 +209,7 @@ impl Assigner<'_> {
                 piece
             } else {
                 let reg = op.fixed().unwrap_or_else(|| self.pick(shuffle, op.vreg, wish, shuffle.lasting()));
-                let piece = self.add_piece(op.vreg, reg, Point::reading(inst), Birth::Given);
+                let piece = self.add_piece(self.grid.cell(number), reg, Point::reading(inst), Birth::Given);
                 shuffle.open.remove(reg);
                 shuffle.placed.push((reg, piece));
                 piece
@@ -218,30 +246,36 @@ impl Assigner<'_> {
 
     fn place_defs(&mut self, shuffle: &Shuffle, spanning: &[(usize, PieceId)]) {
         let (problem, inst) = (self.problem, shuffle.inst);
-        let operands = problem.numbered_operands(inst);
-        for tenant in shuffle.tenants.iter().filter(|tenant| tenant.is_kept) {
-            self.hold(tenant.value, tenant.new.expect("a value that is kept has a place"), tenant.wish);
-        }
-        let mut busy = RegSet::EMPTY;
+        let (operands, states, writing) =
+            (problem.numbered_operands(inst), &self.residence.operands, Point::writing(inst));
+        let mut busy = Regs::EMPTY;
         for (number, _) in operands.clone().filter(|(_, op)| op.access == Access::LateUse) {
             let piece = &mut self.pieces.all[self.pieces.of_operand[number].unwrap()];
-            piece.end = Point::writing(inst);
+            piece.end = writing;
             busy.insert(piece.reg);
         }
-        busy |= spanning.iter().map(|&(_, piece)| self.pieces.all[piece].reg).collect();
-        for (number, op) in operands.filter(|(_, op)| op.access.is_def()) {
+        for tenant in shuffle.tenants.iter().filter(|tenant| tenant.is_kept) {
+            self.hold(tenant.cell, tenant.new.expect("a value that is kept has a place"), tenant.wish);
+        }
+        spanning.iter().for_each(|&(_, piece)| busy.insert(self.pieces.all[piece].reg));
+        for (number, op) in operands.clone().filter(|(_, op)| op.access.is_def()) {
             let piece = spanning.iter().find(|&&(other, _)| other == number).map(|&(_, piece)| piece);
             let free = self.free() - shuffle.doomed - busy;
-            let is_dropped = !self.residence.keeps[number] && problem.remat_cost(op.vreg).is_some();
-            if !is_dropped {
-                let piece = piece.unwrap_or_else(|| {
-                    let reg = op.fixed().unwrap_or_else(|| self.choose_for_def(inst, number, op, free));
-                    self.add_piece(op.vreg, reg, Point::writing(inst), Birth::Given)
+            if states[number].keeps || problem.remat_cost(op.vreg).is_none() {
+                let piece = piece.unwrap_or_else(|| match op.fixed() {
+                    Some(reg) => self.add_piece(self.grid.cell(number), reg, writing, Birth::Given),
+                    None => {
+                        let source = problem.as_copy(inst).map(|_| self.pieces.of_operand[number + 1].unwrap());
+                        self.add_result(number, writing, source, free)
+                    }
                 });
                 self.pieces.all[piece].is_pinned |= op.fixed().is_some();
-                self.define(inst, number, op, piece);
+                self.define(number, piece);
             }
         }
-        self.finish_defs(inst, busy);
+        self.note_occupied(writing, self.taken | busy);
+        for (number, _) in operands.filter(|&(number, op)| op.access.is_def() && !states[number].keeps) {
+            self.release(self.grid.cell(number), writing);
+        }
     }
 }

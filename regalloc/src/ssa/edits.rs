@@ -3,46 +3,55 @@
 //! Before an instruction come the moves of an edge that ends there, then stores, then the moves and reloads that the
 //! instruction needs, and last the moves of a jump's edge.
 
-use nova_mips::mir::{InstId, VReg};
-use nova_mips::{PReg, RegSet};
+use nova_ir::Block;
+use nova_mips::mir::InstId;
 
-use super::pieces::{Birth, Piece, Pieces, Point};
-use super::residence::{EntryId, Link, Residence};
+use super::grid::{Cell, Grid, Handover};
+use super::pieces::{PieceId, Pieces, Point};
+use super::residence::Residence;
 use super::stores::{Memory, Moment};
 use crate::shared::ParallelMoves;
 use crate::{Allocation, Edit, Problem, Source};
 
-pub(super) fn write(problem: &Problem, residence: &Residence, memory: &Memory, pieces: &Pieces) -> Allocation {
-    let mut allocation = Allocation { slot_count: problem.vreg_count() as u32, ..Allocation::new(problem) };
-    let is_dropped = |piece: &Piece| !piece.is_read && problem.remat_cost(piece.value).is_some();
-    for (register, piece) in allocation.registers.iter_mut().zip(&pieces.of_operand) {
-        *register = piece.map(|piece| &pieces.all[piece]).filter(|piece| !is_dropped(piece)).map(|piece| piece.reg);
-    }
-    let mut writer = Writer { problem, residence, memory, pieces, allocation, moves: ParallelMoves::default() };
+pub(super) fn write(
+    problem: &Problem,
+    grid: &Grid,
+    residence: &Residence,
+    memory: &Memory,
+    pieces: &Pieces,
+) -> Allocation {
+    // A constant needs no definition if each use has it made again.
+    let is_wanted = |&id: &PieceId| {
+        let piece = &pieces.all[id];
+        piece.is_read
+            || pieces.of_exit[piece.cell] == id.into()
+            || problem.remat_cost(grid.values[piece.cell]).is_none()
+    };
+    let registers = pieces.of_operand.iter().map(|piece| piece.expand().filter(is_wanted).map(|it| pieces.all[it].reg));
+    let allocation = Allocation {
+        registers: registers.collect(),
+        edits: Vec::with_capacity(2 * (pieces.filled.len() + memory.stores.len())),
+        slot_count: problem.vreg_count() as u32,
+    };
+    let mut writer = Writer { problem, grid, residence, memory, pieces, allocation, moves: ParallelMoves::default() };
     // Edits keep their order within one instruction, so each kind can be added in a sweep of its own.
-    for &block in problem.order() {
-        if let &[from] = problem.cfg.predecessors(block)
-            && problem.jump_target(from).is_none()
-        {
-            writer.edge(residence.links(from, block), &[], problem.first_inst(block));
-        }
+    let edges = grid.edges.iter().enumerate();
+    for (number, edge) in edges.clone().filter(|(_, edge)| !edge.is_jump) {
+        writer.edge(number, &[], problem.first_inst(edge.to));
     }
     writer.stores();
     writer.before_instructions();
-    let mut memory_links = residence.memory_links.chunk_by(|a, b| a.0.from == b.0.from).peekable();
-    for (block, to) in problem.order().iter().filter_map(|&block| Some((block, problem.jump_target(block)?))) {
-        let is_from = |links: &&[(Link, VReg)]| links[0].0.from == block;
-        writer.edge(
-            residence.links(block, to),
-            memory_links.next_if(is_from).unwrap_or_default(),
-            problem.terminator(block),
-        );
+    let mut to_memory = residence.memory_handovers.chunk_by(|a, b| a.0 == b.0).peekable();
+    for (number, edge) in edges.filter(|(_, edge)| edge.is_jump) {
+        let handovers = to_memory.next_if(|handovers| handovers[0].0 == edge.site).unwrap_or_default();
+        writer.edge(number, handovers, problem.terminator(edge.site));
     }
     writer.allocation
 }
 
 struct Writer<'a> {
     problem: &'a Problem<'a>,
+    grid: &'a Grid,
     residence: &'a Residence,
     memory: &'a Memory,
     pieces: &'a Pieces,
@@ -51,36 +60,43 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn entry_register(&self, entry: EntryId) -> Option<PReg> {
-        self.pieces.of_entry[entry].map(|piece| self.pieces.all[piece].reg)
+    /// Where a value is at the end of its block.
+    fn source(&self, cell: Cell) -> Source {
+        let reg = self.pieces.register(self.pieces.of_exit[cell]);
+        reg.map_or_else(|| self.memory.source(self.problem, self.grid.values[cell]), Source::from)
     }
 
-    #[inline]
-    fn source(&self, link: &Link) -> Source {
-        match link.exit.expand().filter(|&exit| self.residence.exits[exit].is_needed) {
-            Some(exit) => self.pieces.all[self.pieces.of_exit[exit].unwrap()].reg.into(),
-            None => self.memory.source(self.problem, link.value),
+    fn edge(&mut self, number: usize, to_memory: &[(Block, Handover)], before: InstId) {
+        let (grid, residence, pieces) = (self.grid, self.residence, self.pieces);
+        let edge = &grid.edges[number];
+        let pairs = &pieces.affinities[pieces.first_affinities[number]..pieces.first_affinities[number + 1]];
+        let has_copies = pairs.iter().any(|&(a, b, _)| pieces.all[a].reg != pieces.all[b].reg);
+        let mut kept = pieces.occupied[Point::arriving(self.problem.first_inst(edge.to)).index()];
+        let mut fill = |source, entry: Cell| {
+            let reg = pieces.all[pieces.of_entry[entry].unwrap()].reg;
+            if pieces.register(pieces.of_exit[source]) != Some(reg) {
+                self.moves.add(grid.values[source], self.source(source), reg);
+                kept.remove(reg);
+            }
+        };
+        if has_copies {
+            residence.for_each_carried(grid, edge, &mut fill);
         }
-    }
-
-    fn edge(&mut self, to_registers: &[(Link, EntryId)], to_memory: &[(Link, VReg)], before: InstId) {
-        for (link, entry) in to_registers {
-            if let Some(reg) = self.entry_register(*entry) {
-                self.moves.add(link.value, self.source(link), reg);
+        residence.for_each_reload(grid, edge, |entry| entry.needed, &mut fill);
+        for &(_, Handover { arg, param }) in to_memory {
+            let slot = self.memory.slot(grid.values[param]);
+            if slot != self.memory.slot(grid.values[arg]) {
+                self.moves.add(grid.values[arg], self.source(arg), slot);
             }
         }
-        for (link, param) in
-            to_memory.iter().filter(|(link, param)| self.memory.slot(link.value) != self.memory.slot(*param))
-        {
-            self.moves.add(link.value, self.source(link), self.memory.slot(*param));
-        }
-        self.moves.resolve(self.problem, &mut self.allocation, before, RegSet::EMPTY);
+        self.moves.resolve(self.problem, &mut self.allocation, before, kept.widen());
     }
 
     fn stores(&mut self) {
         for &(before, value, moment) in &self.memory.stores {
             let from = match moment {
-                Moment::Entry(entry) => self.entry_register(entry),
+                Moment::Entry(cell) => self.pieces.register(self.pieces.of_entry[cell]),
+                Moment::Exit(cell) => self.pieces.register(self.pieces.of_exit[cell]),
                 Moment::Definition(inst) => {
                     let mut operands = self.problem.numbered_operands(inst);
                     operands.find(|(_, op)| op.vreg == value).and_then(|(number, _)| self.allocation.registers[number])
@@ -93,18 +109,16 @@ impl Writer<'_> {
 
     fn before_instructions(&mut self) {
         let all = &self.pieces.all;
-        let mut arrivals = all.values().filter(|piece| piece.birth != Birth::Given).peekable();
-        while let Some(start) = arrivals.peek().map(|piece| piece.start) {
-            let mut kept = self.pieces.occupied[Point::reading(start.inst()).0 as usize];
-            while let Some(piece) = arrivals.next_if(|piece| piece.start == start) {
-                let from = match piece.birth {
-                    Birth::Copied(source) => all[source].reg.into(),
-                    _ => self.memory.source(self.problem, piece.value),
-                };
-                self.moves.add(piece.value, from, piece.reg);
-                kept.remove(piece.reg);
+        for together in self.pieces.filled.chunk_by(|a, b| all[a.0].start == all[b.0].start) {
+            let inst = all[together[0].0].start.inst();
+            let mut kept = self.pieces.occupied[Point::reading(inst).index()];
+            for &(piece, source) in together {
+                let (value, reg) = (self.grid.values[all[piece].cell], all[piece].reg);
+                let from = source.map_or_else(|| self.memory.source(self.problem, value), |it| all[it].reg.into());
+                self.moves.add(value, from, reg);
+                kept.remove(reg);
             }
-            self.moves.resolve(self.problem, &mut self.allocation, start.inst(), kept);
+            self.moves.resolve(self.problem, &mut self.allocation, inst, kept.widen());
         }
     }
 }

@@ -4,87 +4,140 @@
 //! it again, the options are ranked by the moves that each saves, and the edges make up the difference.
 
 use nova_ir::Block;
-use nova_mips::{PReg, RegSet};
+use nova_mips::PReg;
 use smallvec::SmallVec;
 
-use super::assign::Assigner;
-use super::pieces::{Birth, Point};
-use super::residence::EntryId;
+use super::assign::{Assigner, Birth};
+use super::grid::{Cell, Table};
+use super::pieces::Point;
+use super::regs::Regs;
 
 /// How often an entry's value arrives in one register.
-type Votes = Vec<(PReg, f32)>;
+#[derive(Clone, Copy)]
+struct Vote {
+    reg: PReg,
+    arrivals: f32,
+    /// The same entry's vote for another register.
+    next: Option<u16>,
+}
 
-impl Assigner<'_> {
-    pub fn enter(&mut self, block: Block) {
-        let (problem, residence) = (self.problem, self.residence);
-        if residence.blocks[block].first_link_in.is_some() {
-            for &(link, entry) in residence.links(problem.cfg.predecessors(block)[0], block) {
-                if residence.entries[entry].is_needed {
-                    self.settle(block, entry, self.pieces.all[self.pieces.of_exit[link.exit.unwrap()].unwrap()].reg);
-                }
-            }
-            return;
-        }
-        let mut options = self.options(block);
-        let (regs, mut entries): (RegSet, _) = (options.iter().map(|option| option.2).collect(), options.windows(2));
-        if regs.len() < options.len() || entries.any(|pair| pair[0].1 == pair[1].1) {
-            options.sort_by(|a, b| b.0.total_cmp(&a.0));
-        }
-        for (_, entry, reg) in options {
-            if self.pieces.of_entry[entry].is_none() && self.free().contains(reg) {
-                self.settle(block, entry, reg);
-            }
-        }
-        for entry in residence.needed_entries(block) {
-            let value = residence.entries[entry].value;
-            if self.pieces.of_entry[entry].is_none() {
-                let reg = self.choose(value, self.wishes.of_entry[entry], self.free());
-                self.settle(block, entry, reg);
-            }
-            self.values[value].expected_in = Some(self.pieces.all[self.pieces.of_entry[entry].unwrap()].reg);
-        }
-    }
-
+/// The votes at one join. There are no more than entries times registers.
+#[derive(Default)]
+pub(super) struct Ballot {
+    first: Table<Option<u16>>,
+    votes: Vec<Vote>,
     /// The registers that are worth something to each entry, with what they are worth.
-    fn options(&self, block: Block) -> Vec<(f32, EntryId, PReg)> {
-        let (problem, residence) = (self.problem, self.residence);
-        let edges =
-            problem.cfg.predecessors(block).iter().map(|&from| (residence.links(from, block), problem.frequency(from)));
-        let edges: SmallVec<[_; 4]> = edges.collect();
-        let (mut options, mut votes) = (Vec::with_capacity(32), Votes::new());
-        for (rank, entry) in
-            residence.entries(block).enumerate().filter(|&(_, entry)| residence.entries[entry].is_needed)
-        {
-            votes.clear();
-            for &(links, frequency) in &edges {
-                if let Some(piece) = links[rank].0.exit.expand().and_then(|exit| self.pieces.of_exit[exit].expand()) {
-                    vote(&mut votes, self.pieces.all[piece].reg, frequency);
-                }
-            }
-            let wish = &self.wishes[self.wishes.of_entry[entry]];
-            wish.want.into_iter().for_each(|reg| vote(&mut votes, reg, 0.0));
-            // A saved register that is not in its place would have to be moved there in the end.
-            let home = problem.saved_register(residence.entries[entry].value).filter(|&reg| reg != PReg::RA);
-            options.extend(home.map(|reg| (f32::INFINITY, entry, reg)));
-            // A move that is put off is no dearer than one that is made now, and may never be reached.
-            let worths = votes.iter().map(|&(reg, arrivals)| (1.01 * arrivals + wish.worth(reg), entry, reg));
-            options.extend(worths.filter(|&(worth, ..)| worth > 0.0));
-        }
-        options
-    }
+    options: Vec<(f32, Cell, PReg)>,
+}
 
+impl Ballot {
     #[inline]
-    fn settle(&mut self, block: Block, entry: EntryId, reg: PReg) {
-        let value = self.residence.entries[entry].value;
-        let piece = self.add_piece(value, reg, Point::arriving(self.problem.first_inst(block)), Birth::Given);
-        self.pieces.of_entry[entry] = piece.into();
-        self.hold(value, piece, self.wishes.of_entry[entry]);
+    fn vote(&mut self, entry: Cell, reg: PReg, arrivals: f32) {
+        let fresh = self.votes.len() as u16;
+        let mut index = *self.first[entry].get_or_insert(fresh);
+        while let Some(vote) = self.votes.get_mut(usize::from(index)) {
+            if vote.reg == reg {
+                vote.arrivals += arrivals;
+                return;
+            }
+            index = *vote.next.get_or_insert(fresh);
+        }
+        self.votes.push(Vote { reg, arrivals, next: None });
     }
 }
 
-fn vote(votes: &mut Votes, reg: PReg, weight: f32) {
-    match votes.iter_mut().find(|(other, _)| *other == reg) {
-        Some((_, total)) => *total += weight,
-        None => votes.push((reg, weight)),
+impl Assigner<'_> {
+    #[inline]
+    pub fn enter(&mut self, block: Block, start: Point) {
+        let (grid, residence) = (self.grid, self.residence);
+        let Some(edge) = grid.only_way_in(block) else { return self.join(block, start) };
+        residence.for_each_carried(grid, edge, |source, entry| {
+            let reg = self.pieces.all[self.pieces.of_exit[source].unwrap()].reg;
+            self.settle(entry, reg, start);
+        });
+    }
+
+    fn join(&mut self, block: Block, start: Point) {
+        let (grid, residence) = (self.grid, self.residence);
+        let needed: u32 = grid.strips(block).map(|strip| residence.strips[strip].entry.needed.count_ones()).sum();
+        let complete = self.pieces.all.len() + needed as usize;
+        self.count_votes(block);
+        // On a tie the older value wins, and a parameter is the youngest.
+        let seniority = |entry: Cell| (!entry.is_in(grid.live_in(entry.strip())), grid.values[entry]);
+        if self.list_options(block) {
+            self.ballot.options.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| seniority(a.1).cmp(&seniority(b.1))));
+        }
+        for index in 0..self.ballot.options.len() {
+            let (_, entry, reg) = self.ballot.options[index];
+            if self.pieces.of_entry[entry].is_none() && self.free().contains(reg) {
+                self.settle(entry, reg, start);
+                self.outlooks[grid.values[entry]].expected_in = Some(reg);
+            }
+        }
+        if self.pieces.all.len() == complete {
+            return;
+        }
+        let entries = grid.strips(block).flat_map(|strip| strip.cells(residence.strips[strip].entry.needed));
+        let mut homeless: SmallVec<[Cell; 16]> =
+            entries.filter(|&entry| self.pieces.of_entry[entry].is_none()).collect();
+        homeless.sort_unstable_by_key(|&entry| seniority(entry));
+        for entry in homeless {
+            let value = grid.values[entry];
+            let reg = self.choose(value, grid.bank(entry.strip()), self.wishes.of_entry[entry], self.free());
+            self.settle(entry, reg, start);
+            self.outlooks[value].expected_in = Some(reg);
+        }
+    }
+
+    /// A predecessor that has not been visited yet has no pieces, and so no vote.
+    fn count_votes(&mut self, block: Block) {
+        let (grid, pieces, ballot) = (self.grid, &self.pieces, &mut self.ballot);
+        ballot.first.reset(grid.row(block), None);
+        ballot.votes.clear();
+        for edge in grid.incoming(block) {
+            self.residence.for_each_carried(grid, edge, |source, entry| {
+                if let Some(reg) = pieces.register(pieces.of_exit[source]) {
+                    ballot.vote(entry, reg, edge.frequency);
+                }
+            });
+        }
+    }
+
+    /// Tells whether any entry has several options, or any register is an option for several entries.
+    fn list_options(&mut self, block: Block) -> bool {
+        let (grid, ballot) = (self.grid, &mut self.ballot);
+        let (mut claimed, mut is_contested) = (Regs::EMPTY, false);
+        ballot.options.clear();
+        for strip in grid.strips(block) {
+            for entry in strip.cells(self.residence.strips[strip].entry.needed) {
+                let (wish, earlier) = (&self.wishes[self.wishes.of_entry[entry]], ballot.options.len());
+                wish.want.into_iter().for_each(|reg| ballot.vote(entry, reg, 0.0));
+                // A saved register that is not in its place would have to be moved there in the end.
+                let home = self.problem.saved_register(grid.values[entry]).filter(|&reg| reg != PReg::RA);
+                let mut offer = |worth, reg| {
+                    is_contested |= claimed.contains(reg) || ballot.options.len() > earlier;
+                    claimed.insert(reg);
+                    ballot.options.push((worth, entry, reg));
+                };
+                home.into_iter().for_each(|reg| offer(f32::INFINITY, reg));
+                let mut next = ballot.first[entry];
+                while let Some(vote) = next.map(|index| ballot.votes[usize::from(index)]) {
+                    // A move that is put off is no dearer than one that is made now, and may never be reached.
+                    let worth = 1.01 * vote.arrivals + wish.worth(vote.reg);
+                    if worth > 0.0 && home != Some(vote.reg) {
+                        offer(worth, vote.reg);
+                    }
+                    next = vote.next;
+                }
+            }
+        }
+        is_contested
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, entry: Cell, reg: PReg, start: Point) {
+        let piece = self.add_piece(entry, reg, start, Birth::Given);
+        self.pieces.of_entry[entry] = piece.into();
+        self.hold(entry, piece, self.wishes.of_entry[entry]);
     }
 }

@@ -1,6 +1,6 @@
 //! The default allocator: spilling first, then assignment, with no interference graph.
 //!
-//! 1. [`next_use`] measures how far each value is from its next use.
+//! 1. [`grid`] finds where each value is live, and [`next_use`] how far it is from its next use.
 //! 2. [`spill`] decides which values are in registers where, but not in which (Braun and Hack, 2009), and [`revise`]
 //!    has it think again where keeping a value cost more than it saved.
 //! 3. [`stores`] puts each store at the cheapest place between the definition and the evictions.
@@ -14,19 +14,18 @@
 mod assign;
 mod constrained;
 mod edits;
+mod grid;
 mod joins;
 mod next_use;
 mod pieces;
 mod recolor;
+mod regs;
 mod residence;
 mod revise;
 mod spill;
 mod stores;
 mod wishes;
 
-use spill::Barred;
-
-use crate::shared::Liveness;
 use crate::{Allocation, Allocator, CalleeSaved, Problem, Trace};
 
 pub(crate) struct Ssa;
@@ -45,18 +44,21 @@ impl Allocator for Ssa {
     }
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
-        let liveness = Liveness::new(problem);
-        let next_uses = next_use::NextUses::new(problem, &liveness);
-        let mut residence = spill::run(problem, &next_uses, &Barred::default(), trace);
-        if let Some(barred) = revise::losses(problem, &residence) {
+        let grid = &grid::Grid::new(problem);
+        let next_uses = next_use::NextUses::new(problem, grid);
+        let mut residence = spill::run(problem, grid, &next_uses, &[], trace);
+        let losses = revise::losses(problem, grid, &next_uses, &residence);
+        if !losses.is_empty() {
             trace.events.clear();
-            residence = spill::run(problem, &next_uses, &barred, trace);
+            residence = spill::run(problem, grid, &next_uses, &losses, trace);
         }
-        let memory = stores::place(problem, &liveness, &mut residence, trace);
-        residence.mark_needed(problem);
-        let wishes = wishes::Wishes::new(problem, &residence);
-        let mut pieces = assign::run(problem, &residence, &wishes, trace);
-        recolor::run(problem, &mut pieces, trace);
-        edits::write(problem, &residence, &memory, &pieces)
+        drop(next_uses);
+        let memory = stores::place(problem, grid, &mut residence, trace);
+        residence.mark_needed(problem, grid);
+        let wishes = wishes::Wishes::new(problem, grid, &residence);
+        let mut pieces = assign::run(problem, grid, &residence, &wishes, trace);
+        drop(wishes);
+        recolor::run(problem, grid, &mut pieces, trace);
+        edits::write(problem, grid, &residence, &memory, &pieces)
     }
 }

@@ -3,12 +3,10 @@
 //! Where paths part, their distances combine by how likely each is: the reciprocals are averaged. Leaving a loop counts
 //! as a long way, so that the values which a loop ignores give up their registers first.
 
-use cranelift_entity::SecondaryMap;
 use nova_ir::Block;
-use nova_mips::mir::VReg;
 
+use super::grid::{Edge, Grid, Table, each_lane};
 use crate::Problem;
-use crate::shared::Liveness;
 
 pub(super) const LOOP_EXIT: f32 = 4096.0;
 /// For a value that is live, but whose use has not been seen.
@@ -17,93 +15,91 @@ pub(super) const FAR: f32 = 1e6;
 pub(super) const NEVER: f32 = f32::INFINITY;
 
 /// All distances are counted from the start of a block.
-pub(super) struct NextUses<'a> {
-    liveness: &'a Liveness,
-    /// Beside the items of `liveness.live_in`.
-    of_live_in: Vec<f32>,
-    of_param: SecondaryMap<VReg, f32>,
-    /// For each operand, the next use of its value after that instruction.
+pub(super) struct NextUses {
+    /// A value that an instruction of the block defines is dead there.
+    pub at_entry: Table<f32>,
+    /// For each operand, the next use of its value: a later operand of the same instruction counts.
     pub after_operand: Vec<f32>,
 }
 
-impl<'a> NextUses<'a> {
-    pub fn new(problem: &Problem, liveness: &'a Liveness) -> NextUses<'a> {
+impl NextUses {
+    pub fn new(problem: &Problem, grid: &Grid) -> NextUses {
         let mut uses = NextUses {
-            liveness,
-            of_live_in: vec![FAR; liveness.live_in.items().len()],
-            of_param: SecondaryMap::with_default(FAR),
+            at_entry: Table::new(grid.strip_count(), FAR),
             after_operand: vec![NEVER; problem.operand_count()],
         };
-        let mut next = SecondaryMap::with_default(NEVER);
-        next.resize(problem.vreg_count());
-        uses.of_param.resize(problem.vreg_count());
-        let mut leaving = Vec::new();
-        // The first sweep finds the distances at loop headers, for the second to carry round the back edges.
-        let in_loops = problem.order().iter().rev().filter(|&&block| problem.loops.depth(block) > 0);
-        for &block in in_loops.chain(problem.order().iter().rev()) {
-            uses.at_exit(problem, block, &mut next, &mut leaving);
-            uses.scan(problem, block, &mut next);
+        let mut next = Table::default();
+        for block in backward_sweeps(problem, grid) {
+            match grid.outgoing(block) {
+                [] => next.reset(grid.row(block), NEVER),
+                [edge] => uses.before_jump(problem, grid, edge, &mut next),
+                edges => uses.before_branch(problem, grid, edges, &mut next),
+            }
+            uses.scan(problem, grid, block, &mut next);
+            next.store(&mut uses.at_entry);
         }
         uses
     }
 
-    /// About how many values are in registers at the starts of all blocks.
-    pub fn entry_count(&self) -> usize {
-        let blocks = self.liveness.live_in.len();
-        (self.of_live_in.len() + blocks).min(32 * blocks)
+    fn before_jump(&self, problem: &Problem, grid: &Grid, edge: &Edge, next: &mut Table<f32>) {
+        let start = problem.insts(edge.from).len() as f32 + penalty(problem, edge);
+        next.reset(grid.row(edge.from), NEVER);
+        for passage in grid.passages(edge) {
+            let (here, there) = (&mut next[passage.from], &self.at_entry[passage.to]);
+            each_lane(passage.live).for_each(|lane| here[lane] = capped(start + there[lane]));
+        }
+        for handover in grid.handovers(edge) {
+            next[handover.arg] = next[handover.arg].min(capped(start + self.at_entry[handover.param]));
+        }
     }
 
-    /// The values that are live into a block, its parameters included, and their distances.
-    pub fn at_entry<'b>(&'b self, problem: &'b Problem, block: Block) -> impl Iterator<Item = (VReg, f32)> + 'b {
-        self.live_in(block).chain(problem.params(block).iter().map(|&param| (param, self.of_param[param])))
-    }
-
-    pub fn live_in(&self, block: Block) -> impl Iterator<Item = (VReg, f32)> {
-        let distances = &self.of_live_in[self.liveness.live_in.range(block)];
-        self.liveness.live_in[block].iter().copied().zip(distances.iter().copied())
-    }
-
-    fn at_exit(&self, problem: &Problem, block: Block, next: &mut SecondaryMap<VReg, f32>, leaving: &mut Vec<VReg>) {
+    fn before_branch(&self, problem: &Problem, grid: &Grid, edges: &[Edge], next: &mut Table<f32>) {
+        let block = edges[0].from;
+        let total: f32 = edges.iter().map(|edge| edge.frequency).sum();
+        next.reset(grid.row(block), 0.0);
+        for edge in edges {
+            let (chance, start) =
+                (edge.frequency / total, if edge.is_jump { 2.0 } else { 1.0 } + penalty(problem, edge));
+            // However unlikely the path is, what it needs is live.
+            let chance = chance.max(1e-12);
+            for passage in grid.passages(edge) {
+                let (here, there) = (&mut next[passage.from], &self.at_entry[passage.to]);
+                each_lane(passage.live).for_each(|lane| here[lane] += chance / (start + there[lane]));
+            }
+            for handover in grid.handovers(edge) {
+                next[handover.arg] += chance / (start + capped(self.at_entry[handover.param]));
+            }
+        }
         let length = problem.insts(block).len() as f32;
-        let successors = problem.cfg.successors(block);
-        let beyond = |to| if problem.loops.is_exit(block, to) { LOOP_EXIT } else { 0.0 };
-        if let &[to] = successors {
-            let start = length + beyond(to);
-            self.live_in(to).for_each(|(value, distance)| next[value] = (start + distance).min(FAR));
-            for (&arg, &param) in problem.args(block).iter().zip(problem.params(to)) {
-                next[arg] = next[arg].min((start + self.of_param[param]).min(FAR));
-            }
-            return;
-        }
-        let total: f32 = successors.iter().map(|&to| problem.frequency(to)).sum();
-        for &to in successors {
-            let (chance, start) = (problem.frequency(to) / total, 1.0 + beyond(to));
-            for (value, distance) in self.live_in(to) {
-                if next[value] == NEVER {
-                    next[value] = 0.0;
-                    leaving.push(value);
-                }
-                next[value] += chance / (start + distance);
+        for strip in grid.strips(block) {
+            for sum in &mut next[strip] {
+                let distance = capped(length + sum.recip());
+                *sum = if *sum == 0.0 { NEVER } else { distance };
             }
         }
-        leaving.drain(..).for_each(|value| next[value] = (length + next[value].recip()).min(FAR));
     }
 
-    /// Leaves `next` empty again.
-    fn scan(&mut self, problem: &Problem, block: Block, next: &mut SecondaryMap<VReg, f32>) {
-        for (position, inst) in problem.insts(block).enumerate().rev() {
-            for (number, operand) in problem.numbered_operands(inst) {
-                self.after_operand[number] = next[operand.vreg];
-            }
-            for operand in problem.operands(inst) {
-                next[operand.vreg] = if operand.access.is_def() { NEVER } else { position as f32 };
-            }
-        }
-        for (index, &value) in self.liveness.live_in.range(block).zip(&self.liveness.live_in[block]) {
-            self.of_live_in[index] = std::mem::replace(&mut next[value], NEVER);
-        }
-        for &param in problem.params(block) {
-            self.of_param[param] = std::mem::replace(&mut next[param], NEVER);
+    fn scan(&mut self, problem: &Problem, grid: &Grid, block: Block, next: &mut Table<f32>) {
+        let numbers = problem.block_operand_numbers(block);
+        for (after, mention) in self.after_operand[numbers.clone()].iter_mut().zip(&grid.mentions[numbers]).rev() {
+            let here = if mention.is_def { NEVER } else { mention.position as f32 };
+            *after = std::mem::replace(&mut next[mention.cell], here);
         }
     }
+}
+
+/// The blocks of loops from last to first, and then all blocks. The first sweep finds what holds at the loop headers,
+/// for the second to carry round the back edges.
+pub(super) fn backward_sweeps(problem: &Problem, grid: &Grid) -> impl Iterator<Item = Block> {
+    let blocks = grid.order.iter().copied().rev();
+    blocks.clone().filter(|&block| problem.loops.innermost(block).is_some()).chain(blocks)
+}
+
+fn penalty(problem: &Problem, edge: &Edge) -> f32 {
+    if problem.loops.is_exit(edge.from, edge.to) { LOOP_EXIT } else { 0.0 }
+}
+
+#[inline]
+fn capped(distance: f32) -> f32 {
+    if distance < FAR { distance } else { FAR }
 }

@@ -1,204 +1,176 @@
 //! Which values are in registers where: what spilling hands to assignment.
 //!
 //! A value is in a register from its definition, a reload or a block's entry, for as long as its operands say `keeps`.
-//! A use of a value that is in no register implies a reload.
 
-use std::ops::Range;
-
-use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use nova_ir::Block;
 use nova_mips::mir::VReg;
 
+use super::grid::{Cell, Edge, Grid, Handover, Lanes, Passage, Strip, each_lane};
 use super::next_use::{NEVER, NextUses};
 use crate::Problem;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct EntryId(u32);
-entity_impl!(EntryId);
+/// The values of a strip that are in registers at one end of its block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Held {
+    pub all: Lanes,
+    /// Memory does not have these. It says nothing of the values that are not held.
+    pub dirty: Lanes,
+    /// The registers that something will read. The others are free from their last use on.
+    pub needed: Lanes,
+}
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct ExitId(u32);
-entity_impl!(ExitId);
+#[derive(Clone, Copy, Default)]
+pub(super) struct StripResidence {
+    pub entry: Held,
+    pub exit: Held,
+    /// Of the needed entries, those that more than a store at the block's start reads.
+    pub kept: Lanes,
+    /// What stays in a register through the block without being used.
+    pub untouched: Lanes,
+    /// What is not to be in a register at the block's start.
+    pub barred: Lanes,
+}
 
-/// A value that is in a register when a block starts.
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    pub value: VReg,
-    /// Whether memory has it too.
-    pub is_clean: bool,
-    pub distance: f32,
-    /// Whether anything after the block's first stores reads that register.
+#[derive(Clone, Copy, Default)]
+pub(super) struct OperandResidence {
+    /// Whether its register is read again. Of the operands that one instruction has for a value, the last decides.
     pub keeps: bool,
-    /// Whether anything at all does. If not, the entry is ignored.
-    pub is_needed: bool,
-}
-
-/// The last thing in a block that touched a value's register.
-#[derive(Clone, Copy)]
-pub(super) enum Touch {
-    Entry(EntryId),
-    Operand(u32),
-}
-
-/// A value that is in a register when a block ends.
-#[derive(Clone, Copy)]
-pub(super) struct Exit {
-    pub value: VReg,
-    pub is_clean: bool,
-    pub last: Touch,
-    pub is_needed: bool,
-}
-
-/// How an edge provides one value that is live into its target.
-#[derive(Clone, Copy)]
-pub(super) struct Link {
-    pub from: Block,
-    pub to: Block,
-    /// The value as the source block knows it: the argument, for a parameter.
-    pub value: VReg,
-    /// None if it comes from memory.
-    pub exit: PackedOption<ExitId>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct BlockResidence {
-    pub entries: Range<u32>,
-    pub exits: Range<u32>,
-    /// Where the links of the edge into the block start, unless it is a join. An edge has one for each entry, in order.
-    pub first_link_in: Option<u32>,
-    /// The same for the block's jump, if that goes to a join.
-    first_link_out: u32,
+    /// Whether it is a use that finds its value in no register.
+    pub is_fetched: bool,
 }
 
 pub(super) struct Residence {
-    pub blocks: SecondaryMap<Block, BlockResidence>,
-    pub entries: PrimaryMap<EntryId, Entry>,
-    pub exits: PrimaryMap<ExitId, Exit>,
-    pub links: Vec<(Link, EntryId)>,
-    /// The arguments of parameters that start in memory, each with its parameter.
-    pub memory_links: Vec<(Link, VReg)>,
-    /// For each operand, whether its value stays in a register after the instruction.
-    pub keeps: Vec<bool>,
+    pub strips: PrimaryMap<Strip, StripResidence>,
+    pub operands: Vec<OperandResidence>,
+    /// The last operand in its block of each value that is still in a register at the block's end.
+    pub last_operands: Vec<u32>,
+    /// The arguments of parameters that start in memory, each with the block that passes it.
+    pub memory_handovers: Vec<(Block, Handover)>,
     /// The blocks in which a value loses its register while memory does not have it.
     pub evictions: Vec<(VReg, Block)>,
 }
 
 impl Residence {
-    /// With room for that many entries.
-    pub fn new(problem: &Problem, entries: usize) -> Residence {
-        let mut blocks = SecondaryMap::new();
-        blocks.resize(problem.cfg.block_count());
+    pub fn new(problem: &Problem, grid: &Grid) -> Residence {
         Residence {
-            blocks,
-            entries: PrimaryMap::with_capacity(entries),
-            exits: PrimaryMap::with_capacity(entries + entries / 4),
-            links: Vec::with_capacity(2 * entries),
-            memory_links: Vec::new(),
-            keeps: vec![false; problem.operand_count()],
+            strips: vec![StripResidence::default(); grid.strip_count()].into(),
+            operands: vec![OperandResidence::default(); problem.operand_count()],
+            last_operands: Vec::with_capacity(4 * grid.edges.len()),
+            memory_handovers: Vec::new(),
             evictions: Vec::new(),
         }
     }
 
-    pub fn entries(&self, block: Block) -> impl Iterator<Item = EntryId> + Clone + use<> {
-        self.blocks[block].entries.clone().map(EntryId)
-    }
-
-    pub fn needed_entries(&self, block: Block) -> impl Iterator<Item = EntryId> + Clone {
-        self.entries(block).filter(|&entry| self.entries[entry].is_needed)
-    }
-
-    pub fn exits(&self, block: Block) -> impl Iterator<Item = ExitId> + use<> {
-        self.blocks[block].exits.clone().map(ExitId)
+    #[inline]
+    pub fn is_held_at_entry(&self, cell: Cell) -> bool {
+        cell.is_in(self.strips[cell.strip()].entry.all)
     }
 
     #[inline]
-    pub fn links(&self, from: Block, to: Block) -> &[(Link, EntryId)] {
-        let first = self.blocks[to].first_link_in.unwrap_or(self.blocks[from].first_link_out);
-        &self.links[first as usize..][..self.blocks[to].entries.len()]
+    pub fn is_held_at_exit(&self, cell: Cell) -> bool {
+        cell.is_in(self.strips[cell.strip()].exit.all)
     }
 
-    /// Matches the entries of each join with the exits of its predecessors, once all are known.
-    pub fn link_joins(&mut self, problem: &Problem, next_uses: &NextUses) {
-        #[derive(Clone, Copy, Default)]
-        struct OnEdge {
-            exit: PackedOption<ExitId>,
-            argument: PackedOption<VReg>,
-            stays_dirty: bool,
+    #[inline]
+    pub fn is_dirty_at_exit(&self, cell: Cell) -> bool {
+        let exit = self.strips[cell.strip()].exit;
+        cell.is_in(exit.all & exit.dirty)
+    }
+
+    /// The values that cross an edge from a register to a register that is needed.
+    #[inline]
+    fn carried(&self, passage: &Passage) -> Lanes {
+        passage.live & self.strips[passage.from].exit.all & self.strips[passage.to].entry.needed
+    }
+
+    /// The same for an argument.
+    #[inline]
+    fn is_carried(&self, handover: &Handover) -> bool {
+        handover.param.is_in(self.strips[handover.param.strip()].entry.needed) && self.is_held_at_exit(handover.arg)
+    }
+
+    /// Shows the cells, at an edge's source and at its target, of each value that is carried over it.
+    #[inline]
+    pub fn for_each_carried(&self, grid: &Grid, edge: &Edge, mut visit: impl FnMut(Cell, Cell)) {
+        for passage in grid.passages(edge) {
+            each_lane(self.carried(passage)).for_each(|lane| visit(passage.from.cell(lane), passage.to.cell(lane)));
         }
-        let mut values: SecondaryMap<VReg, OnEdge> = SecondaryMap::new();
-        values.resize(problem.vreg_count());
-        for &from in problem.order() {
-            let Some(to) = problem.jump_target(from).filter(|&to| self.blocks[to].first_link_in.is_none()) else {
-                continue;
-            };
-            self.blocks[from].first_link_out = self.links.len() as u32;
-            self.exits(from).for_each(|exit| values[self.exits[exit].value].exit = exit.into());
-            problem
-                .params(to)
-                .iter()
-                .zip(problem.args(from))
-                .for_each(|(&param, &arg)| values[param].argument = arg.into());
-            for entry in self.entries(to) {
-                let Entry { value, is_clean, .. } = self.entries[entry];
-                values[value].stays_dirty = !is_clean;
-                let value = values[value].argument.expand().unwrap_or(value);
-                self.links.push((Link { from, to, value, exit: values[value].exit }, entry));
+        grid.handovers(edge).iter().filter(|it| self.is_carried(it)).for_each(|it| visit(it.arg, it.param));
+    }
+
+    /// The same for those of the `wanted` entries of the target that the source has in no register.
+    #[inline]
+    pub fn for_each_reload(
+        &self,
+        grid: &Grid,
+        edge: &Edge,
+        wanted: fn(Held) -> Lanes,
+        mut visit: impl FnMut(Cell, Cell),
+    ) {
+        for passage in grid.passages(edge) {
+            let missing = wanted(self.strips[passage.to].entry) & !self.strips[passage.from].exit.all;
+            each_lane(passage.live & missing).for_each(|lane| visit(passage.from.cell(lane), passage.to.cell(lane)));
+        }
+        for &Handover { arg, param } in grid.handovers(edge) {
+            if param.is_in(wanted(self.strips[param.strip()].entry)) && !self.is_held_at_exit(arg) {
+                visit(arg, param);
             }
-            next_uses.at_entry(problem, to).for_each(|(value, distance)| {
-                let (argument, stays_dirty) =
-                    (values[value].argument.take(), std::mem::take(&mut values[value].stays_dirty));
-                let is_dirty = || values[value].exit.expand().is_some_and(|exit| !self.exits[exit].is_clean);
-                match argument {
-                    _ if stays_dirty || distance == NEVER => {}
-                    Some(arg) => self.memory_links.push((Link { from, to, value: arg, exit: values[arg].exit }, value)),
-                    None => self.evictions.extend(is_dirty().then_some((value, from))),
+        }
+    }
+
+    /// Finds what the edges leave to memory, once both ends of each are known.
+    pub fn reconcile_edges(&mut self, grid: &Grid, next_uses: &NextUses) {
+        for edge in grid.edges.iter().filter(|edge| edge.is_jump) {
+            for passage in grid.passages(edge) {
+                let (exit, entry) = (self.strips[passage.from].exit, self.strips[passage.to].entry);
+                for cell in passage.from.cells(passage.live & exit.all & exit.dirty & !(entry.all & entry.dirty)) {
+                    self.evictions.push((grid.values[cell], edge.site));
                 }
-            });
-            self.exits(from).for_each(|exit| values[self.exits[exit].value].exit = None.into());
-        }
-    }
-
-    pub fn entry_of(&self, block: Block, value: VReg) -> Option<EntryId> {
-        self.entries(block).find(|&entry| self.entries[entry].value == value)
-    }
-
-    /// Notes that the register is read again after that touch.
-    #[inline]
-    pub fn keep(&mut self, touch: Touch) {
-        match touch {
-            Touch::Entry(entry) => (self.entries[entry].keeps, self.entries[entry].is_needed) = (true, true),
-            Touch::Operand(number) => self.keeps[number as usize] = true,
-        }
-    }
-
-    #[inline]
-    pub fn need_exit(&mut self, exit: ExitId) {
-        self.exits[exit].is_needed = true;
-        self.keep(self.exits[exit].last);
-    }
-
-    /// Carries need backward over the edges. A register that nothing will read is thus free from its last use on.
-    pub fn mark_needed(&mut self, problem: &Problem) {
-        let mut pending: Vec<(Block, u32)> = Vec::new();
-        for &block in problem.order() {
-            pending.extend(
-                (0..)
-                    .zip(self.entries(block))
-                    .filter(|&(_, entry)| self.entries[entry].is_needed)
-                    .map(|(rank, _)| (block, rank)),
-            );
-        }
-        while let Some((to, rank)) = pending.pop() {
-            for &from in problem.cfg.predecessors(to) {
-                let Some(exit) = self.links(from, to)[rank as usize].0.exit.expand() else { continue };
-                if let Touch::Entry(entry) = self.exits[exit].last
-                    && !self.entries[entry].is_needed
-                {
-                    pending.push((from, entry.0 - self.blocks[from].entries.start));
-                }
-                self.need_exit(exit);
             }
+            for &handover in grid.handovers(edge) {
+                if !self.is_held_at_entry(handover.param) && next_uses.at_entry[handover.param] != NEVER {
+                    self.memory_handovers.push((edge.site, handover));
+                }
+            }
+        }
+    }
+
+    /// Notes that registers are read after their block's end. Tells whether that makes more entries needed.
+    #[inline]
+    pub fn need_exits(&mut self, strip: Strip, lanes: Lanes) -> bool {
+        let state = &mut self.strips[strip];
+        let (through, before) = (lanes & state.untouched, state.entry.needed);
+        state.exit.needed |= lanes;
+        state.kept |= through;
+        state.entry.needed |= through;
+        state.entry.needed != before
+    }
+
+    /// Carries need backward over the edges. A block comes up again only if it has gained an entry, of which it has no
+    /// more than there are registers.
+    pub fn mark_needed(&mut self, problem: &Problem, grid: &Grid) {
+        let mut pending = grid.order.clone();
+        let mut is_pending = vec![true; problem.cfg.block_count()];
+        while let Some(block) = pending.pop() {
+            is_pending[block.index()] = false;
+            for edge in grid.incoming(block) {
+                let mut has_gained = false;
+                for passage in grid.passages(edge) {
+                    has_gained |= self.need_exits(passage.from, self.carried(passage));
+                }
+                for handover in grid.handovers(edge) {
+                    has_gained |=
+                        self.is_carried(handover) && self.need_exits(handover.arg.strip(), handover.arg.bit());
+                }
+                if has_gained && !std::mem::replace(&mut is_pending[edge.from.index()], true) {
+                    pending.push(edge.from);
+                }
+            }
+        }
+        for &number in &self.last_operands {
+            let cell = grid.cell(number as usize);
+            self.operands[number as usize].keeps = cell.is_in(self.strips[cell.strip()].exit.needed);
         }
     }
 }

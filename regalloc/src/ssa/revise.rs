@@ -3,14 +3,14 @@
 //! Spilling is an optimist there: it takes any value that one predecessor has in a register, and has the others reload
 //! it. Only afterwards is it known whether the value then reaches a use before it is evicted again.
 
-use cranelift_entity::PrimaryMap;
+use nova_ir::Block;
 use nova_ir::graph::Loop;
 use nova_mips::mir::VReg;
 use rustc_hash::FxHashMap;
 
-use super::next_use::LOOP_EXIT;
-use super::residence::{EntryId, Exit, Residence, Touch};
-use super::spill::Barred;
+use super::grid::{Cell, Grid, Table, each_lane};
+use super::next_use::{LOOP_EXIT, NextUses, backward_sweeps};
+use super::residence::Residence;
 use crate::Problem;
 
 /// Keeps rounding errors from counting as a loss.
@@ -18,83 +18,117 @@ const MARGIN: f32 = 1.02;
 /// How many loops around a reload are asked whether they would do better without the value.
 const LOOPS_ASKED: usize = 6;
 
-/// The values to keep out of registers in a second round of spilling, if there are any.
-pub(super) fn losses(problem: &Problem, residence: &Residence) -> Option<Barred> {
-    if residence.links.iter().all(|(link, _)| link.exit.is_some()) {
-        return None;
-    }
-    let mut barred = Barred::default();
-    let (mut reloads, mut stores) = (zeros(residence), zeros(residence));
+/// The values to keep out of registers, at the starts of their blocks, in a second round of spilling.
+pub(super) fn losses(problem: &Problem, grid: &Grid, uses: &NextUses, residence: &Residence) -> Vec<Cell> {
+    let review = Review { problem, grid, residence };
+    let mut has_reloads = false;
     let mut reloads_in_loop: FxHashMap<(Loop, VReg), f32> = FxHashMap::default();
-    for &(link, entry) in &residence.links {
-        let frequency = problem.frequency(link.from);
-        match link.exit.expand() {
-            Some(exit) if residence.exits[exit].is_clean => {}
-            Some(_) => stores[entry] += frequency,
-            None => {
-                reloads[entry] += frequency;
-                let around =
-                    std::iter::successors(problem.loops.innermost(link.from), |&inner| problem.loops.parent(inner));
-                around
-                    .take(LOOPS_ASKED)
-                    .for_each(|this| *reloads_in_loop.entry((this, link.value)).or_default() += frequency);
-            }
-        }
+    for edge in grid.edges.iter().filter(|edge| edge.is_jump) {
+        residence.for_each_reload(
+            grid,
+            edge,
+            |entry| entry.all,
+            |source, _| {
+                has_reloads = true;
+                let around = std::iter::successors(problem.loops.innermost(edge.site), |&it| problem.loops.parent(it));
+                for this in around.take(LOOPS_ASKED) {
+                    *reloads_in_loop.entry((this, grid.values[source])).or_default() += edge.frequency;
+                }
+            },
+        );
+    }
+    if !has_reloads {
+        return Vec::new();
     }
 
-    let chances = chances_of_use(problem, residence);
-    for &block in problem.order().iter().filter(|&&block| problem.cfg.predecessors(block).len() > 1) {
-        let frequency = problem.frequency(block);
-        let outside = problem.cfg.predecessors(block).iter().filter(|&&from| !problem.loops.is_back_edge(from, block));
-        let entered: f32 = outside.map(|&from| problem.frequency(from)).sum();
-        for entry in residence.entries(block) {
-            let value = residence.entries[entry].value;
-            let (mut keeping, mut dropping) = (reloads[entry], frequency * chances[entry]);
-            if problem.def_block(value) == Some(block) {
-                // A parameter in memory is stored by its predecessors; one in a register, here if it is evicted.
-                keeping += frequency * (1.0 - chances[entry]);
-                dropping += stores[entry];
-            } else if let Some(this) =
-                problem.loops.headed_by(block).filter(|_| residence.entries[entry].distance >= LOOP_EXIT)
-            {
-                // The loop has no use for the value, so one reload after it stands against all those inside.
-                (keeping, dropping) = (reloads_in_loop.get(&(this, value)).copied().unwrap_or(0.0), entered);
-            }
-            if keeping > MARGIN * dropping {
-                barred.insert((block, value));
+    let chances = review.chances_of_use();
+    let (mut losses, mut traffic) = (Vec::new(), Table::default());
+    for &block in grid.order.iter().filter(|&&block| problem.cfg.predecessors(block).len() > 1) {
+        let (frequency, headed) = (problem.frequency(block), problem.loops.headed_by(block));
+        let outside = grid.incoming(block).filter(|edge| !problem.loops.is_back_edge(edge.site, block));
+        let entered: f32 = outside.map(|edge| edge.frequency).sum();
+        review.count_traffic(block, &mut traffic);
+        for strip in grid.strips(block) {
+            for cell in strip.cells(residence.strips[strip].entry.all) {
+                let (mut keeping, mut dropping) = (traffic[cell].reloads, frequency * chances[cell]);
+                if !cell.is_in(grid.live_in(strip)) {
+                    // A parameter in memory is stored by its predecessors; one in a register, here if it is evicted.
+                    keeping += frequency * (1.0 - chances[cell]);
+                    dropping += traffic[cell].stores;
+                } else if let Some(this) = headed.filter(|_| uses.at_entry[cell] >= LOOP_EXIT) {
+                    // The loop has no use for the value, so one reload after it stands against all those inside.
+                    keeping = reloads_in_loop.get(&(this, grid.values[cell])).copied().unwrap_or(0.0);
+                    dropping = entered;
+                }
+                if keeping > MARGIN * dropping {
+                    losses.push(cell);
+                }
             }
         }
     }
-    (!barred.is_empty()).then_some(barred)
+    losses
 }
 
-fn zeros(residence: &Residence) -> PrimaryMap<EntryId, f32> {
-    vec![0.0; residence.entries.len()].into()
+/// How often the edges into a block load a value for it, and how often they would have to store a parameter.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    reloads: f32,
+    stores: f32,
 }
 
-/// For each entry, the chance that its register is read before the value is evicted.
-fn chances_of_use(problem: &Problem, residence: &Residence) -> PrimaryMap<EntryId, f32> {
-    let mut chances: PrimaryMap<EntryId, f32> =
-        residence.entries.values().map(|entry| f32::from(u8::from(entry.keeps))).collect();
-    let untouched = |exit: &Exit| if let Touch::Entry(entry) = exit.last { Some(entry) } else { None };
-    // A value that no path round a loop evicts is sure to reach its use after it, so start from certainty.
-    residence.exits.values().filter_map(untouched).for_each(|entry| chances[entry] = 1.0);
-    let mut at_exit = Vec::new();
-    let in_loops = problem.order().iter().rev().filter(|&&block| problem.loops.depth(block) > 0);
-    for &block in in_loops.chain(problem.order().iter().rev()) {
-        let (successors, exits) = (problem.cfg.successors(block), residence.blocks[block].exits.clone());
-        let total: f32 = successors.iter().map(|&to| problem.frequency(to)).sum();
-        at_exit.clear();
-        at_exit.resize(exits.len(), 0.0);
-        for &to in successors {
-            let share = problem.frequency(to) / total;
-            for &(link, next) in residence.links(block, to) {
-                link.exit.map(|exit| at_exit[(exit.as_u32() - exits.start) as usize] += share * chances[next]);
+struct Review<'a> {
+    problem: &'a Problem<'a>,
+    grid: &'a Grid,
+    residence: &'a Residence,
+}
+
+impl Review<'_> {
+    fn count_traffic(&self, block: Block, traffic: &mut Table<Traffic>) {
+        traffic.reset(self.grid.row(block), Traffic::default());
+        for edge in self.grid.incoming(block) {
+            let frequency = edge.frequency;
+            self.residence.for_each_reload(
+                self.grid,
+                edge,
+                |entry| entry.all,
+                |_, cell| traffic[cell].reloads += frequency,
+            );
+            for handover in self.grid.handovers(edge).iter().filter(|it| self.residence.is_dirty_at_exit(it.arg)) {
+                traffic[handover.param].stores += frequency;
             }
         }
-        for (exit, chance) in residence.exits(block).zip(&at_exit) {
-            untouched(&residence.exits[exit]).into_iter().for_each(|entry| chances[entry] = chance.min(1.0));
-        }
     }
-    chances
+
+    /// For each value that is in a register at a block's start, the chance that it is read there before it is evicted.
+    fn chances_of_use(&self) -> Table<f32> {
+        let (problem, grid, strips) = (self.problem, self.grid, &self.residence.strips);
+        let mut chances = Table::new(grid.strip_count(), 0.0);
+        // A value that no path round a loop evicts is sure to reach its use after it, so start from certainty.
+        for (strip, state) in strips {
+            let row = &mut chances[strip];
+            each_lane(state.kept | state.untouched).for_each(|lane| row[lane] = 1.0);
+        }
+        let mut at_exit = Table::default();
+        backward_sweeps(problem, grid).for_each(|block| {
+            let total: f32 = grid.outgoing(block).iter().map(|edge| edge.frequency).sum();
+            at_exit.reset(grid.row(block), 0.0);
+            for edge in grid.outgoing(block) {
+                let share = edge.frequency / total;
+                for passage in grid.passages(edge) {
+                    let (here, there) = (&mut at_exit[passage.from], &chances[passage.to]);
+                    each_lane(passage.live & strips[passage.from].untouched)
+                        .for_each(|lane| here[lane] += share * there[lane]);
+                }
+                grid.handovers(edge)
+                    .iter()
+                    .for_each(|handover| at_exit[handover.arg] += share * chances[handover.param]);
+            }
+            for strip in grid.strips(block) {
+                let (row, sums) = (&mut chances[strip], &at_exit[strip]);
+                each_lane(strips[strip].untouched)
+                    .for_each(|lane| row[lane] = if sums[lane] < 1.0 { sums[lane] } else { 1.0 });
+            }
+        });
+        chances
+    }
 }

@@ -5,335 +5,373 @@
 //!
 //! The value to evict is the one whose next use is furthest away for what it costs to bring back.
 
-use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
+use std::cmp::Reverse;
+
 use nova_ir::Block;
 use nova_mips::mir::{Access, InstId, VReg};
 use nova_mips::{Bank, PReg};
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::grid::{Cell, CellSet, Edge, Grid, Lanes, Mention, Shape, Step, Table, each_lane};
 use super::next_use::{FAR, LOOP_EXIT, NEVER, NextUses};
-use super::residence::{Entry, EntryId, Exit, Link, Residence, Touch};
+use super::residence::Residence;
 use crate::{Action, Event, Operand, Problem, Trace};
 
-/// The values that are not to be in a register at the start of a block.
-pub(super) type Barred = FxHashSet<(Block, VReg)>;
-
-pub(super) fn run(problem: &Problem, next_uses: &NextUses, barred: &Barred, trace: &mut Trace) -> Residence {
+/// The `barred` cells are not to be in a register at the start of their blocks.
+pub(super) fn run(problem: &Problem, grid: &Grid, uses: &NextUses, barred: &[Cell], trace: &mut Trace) -> Residence {
     let mut spiller = Spiller {
         problem,
-        next_uses,
-        barred,
+        grid,
+        uses,
         trace,
-        result: Residence::new(problem, next_uses.entry_count()),
-        values: SecondaryMap::new(),
-        held: Default::default(),
+        result: Residence::new(problem, grid),
+        room: Bank::ALL.map(|bank| problem.registers.order(bank).len()),
         block: problem.order()[0],
-        position: 0.0,
+        held: CellSet::new(grid.strip_count()),
+        count: [0; 2],
+        last_operand: Table::default(),
+        candidates: Vec::new(),
     };
-    spiller.values.resize(problem.vreg_count());
-    for &block in problem.order() {
+    barred.iter().for_each(|&cell| spiller.result.strips[cell.strip()].barred |= cell.bit());
+    for &block in &grid.order {
         spiller.enter(block);
-        for inst in problem.insts(block) {
-            spiller.instruction(inst);
-            spiller.position += 1.0;
+        for step in grid.steps(block) {
+            if step.shape == Shape::Constrained { spiller.constrained(step.inst) } else { spiller.simple(step) }
         }
         spiller.leave();
     }
     let mut result = spiller.result;
-    result.link_joins(problem, next_uses);
+    result.reconcile_edges(grid, uses);
     result
-}
-
-#[derive(Clone, Copy)]
-struct State {
-    next_use: f32,
-    /// Set while the value is in a register.
-    last: Option<Touch>,
-    is_clean: bool,
-    /// At a block's start, how often the value arrives in a register.
-    arrivals: f32,
-    /// The last predecessor that was seen to end with the value in a register.
-    leaves: PackedOption<Block>,
-}
-
-impl Default for State {
-    fn default() -> State {
-        State { next_use: NEVER, last: None, is_clean: true, arrivals: 0.0, leaves: None.into() }
-    }
 }
 
 struct Spiller<'a> {
     problem: &'a Problem<'a>,
-    next_uses: &'a NextUses<'a>,
-    barred: &'a Barred,
+    grid: &'a Grid,
+    uses: &'a NextUses,
     trace: &'a mut Trace,
+    /// For the block at hand, `untouched` and the exit's `dirty` describe the current point.
     result: Residence,
-    values: SecondaryMap<VReg, State>,
-    /// The values in registers, by bank.
-    held: [Vec<VReg>; 2],
+    /// How many registers each bank has.
+    room: [usize; 2],
     block: Block,
-    position: f32,
+    /// The values in registers, and how many of them each bank has.
+    held: CellSet,
+    count: [usize; 2],
+    /// For the held values that are no longer untouched.
+    last_operand: Table<u32>,
+    /// Values with their ranks. The bits of positive floats are in the order of their values.
+    candidates: Vec<(u32, VReg, Cell)>,
 }
 
 impl Spiller<'_> {
     fn enter(&mut self, block: Block) {
-        let problem = self.problem;
-        (self.block, self.position) = (block, 0.0);
-        let first = self.result.entries.len() as u32;
-        match *problem.cfg.predecessors(block) {
-            [from] if problem.args(from).is_empty() => self.inherit(from),
-            _ => self.merge(),
+        let grid = self.grid;
+        self.block = block;
+        self.last_operand.cover(grid.row(block), 0);
+        match grid.only_way_in(block) {
+            Some(edge) => self.take_over(edge),
+            None => self.merge(),
         }
-        self.result.blocks[block].entries = first..self.result.entries.len() as u32;
-    }
-
-    /// A block with one way in starts as its predecessor ends, less what has died.
-    fn inherit(&mut self, from: Block) {
-        self.result.exits(from).for_each(|exit| self.values[self.result.exits[exit].value].next_use = NEVER);
-        self.next_uses.live_in(self.block).for_each(|(value, distance)| self.values[value].next_use = distance);
-        self.result.blocks[self.block].first_link_in = Some(self.result.links.len() as u32);
-        for exit in self.result.exits(from) {
-            let Exit { value, is_clean, .. } = self.result.exits[exit];
-            if self.values[value].next_use != NEVER {
-                self.values[value].is_clean = is_clean;
-                let entry = self.add_entry(value);
-                self.result.links.push((Link { from, to: self.block, value, exit: exit.into() }, entry));
+        self.count = [0; 2];
+        for strip in grid.strips(block) {
+            let state = &mut self.result.strips[strip];
+            (state.untouched, state.exit.dirty) = (state.entry.all, state.entry.dirty);
+            self.held.insert_lanes(strip, state.entry.all);
+            self.count[grid.bank(strip) as usize] += state.entry.all.count_ones() as usize;
+        }
+        for bank in Bank::ALL {
+            if self.count[bank as usize] > self.room[bank as usize] {
+                self.trim_entries(bank);
             }
         }
     }
 
+    /// A block starts as its predecessor ends, less what has died. One that has not been visited yet holds nothing.
     #[inline]
-    fn add_entry(&mut self, value: VReg) -> EntryId {
-        let state = &mut self.values[value];
-        let entry = Entry { value, is_clean: state.is_clean, distance: state.next_use, keeps: false, is_needed: false };
-        let entry = self.result.entries.push(entry);
-        state.last = Some(Touch::Entry(entry));
-        self.held[self.problem.bank(value) as usize].push(value);
-        entry
+    fn take_over(&mut self, edge: &Edge) {
+        for passage in self.grid.passages(edge) {
+            let (exit, entry) = (self.result.strips[passage.from].exit, &mut self.result.strips[passage.to].entry);
+            entry.all |= passage.live & exit.all;
+            entry.dirty |= passage.live & exit.all & exit.dirty;
+        }
     }
 
-    /// Chooses what is in registers at a join: what its predecessors have there, and what a loop will use.
+    /// A join wants in registers what any predecessor has there, and what its loop will use.
     fn merge(&mut self) {
-        let (problem, block) = (self.problem, self.block);
-        self.next_uses
-            .at_entry(problem, block)
-            .for_each(|(value, next_use)| self.values[value] = State { next_use, ..State::default() });
-        problem.cfg.predecessors(block).iter().for_each(|&from| self.count_arrivals(from));
-        problem.params(block).iter().for_each(|&param| self.values[param].is_clean = false);
-        let is_header = problem.loops.headed_by(block).is_some();
-        let mut wanted: [SmallVec<[VReg; 32]>; 2] = Default::default();
-        self.next_uses.at_entry(problem, block).for_each(|(value, distance)| {
-            let is_wanted =
-                (self.values[value].arrivals > 0.0 && distance != NEVER) || (is_header && distance < LOOP_EXIT);
-            if is_wanted && (self.barred.is_empty() || !self.barred.contains(&(block, value))) {
-                wanted[problem.bank(value) as usize].push(value);
+        let (grid, distances) = (self.grid, &self.uses.at_entry);
+        for edge in grid.incoming(self.block) {
+            self.take_over(edge);
+            for handover in grid.handovers(edge) {
+                if self.result.is_held_at_exit(handover.arg) && distances[handover.param] != NEVER {
+                    self.result.strips[handover.param.strip()].entry.all |= handover.param.bit();
+                }
             }
-        });
-        for (bank, wanted) in Bank::ALL.into_iter().zip(&mut wanted) {
-            let room = problem.registers.order(bank).len();
-            if wanted.len() > room {
-                let rank =
-                    |value| self.reluctance(value) / if is_header { 1.0 } else { self.values[value].arrivals.powi(2) };
-                // The bits of positive floats are in the order of their values.
-                let mut ranked: Vec<(u32, VReg)> = wanted.iter().map(|&value| (rank(value).to_bits(), value)).collect();
-                ranked.select_nth_unstable(room);
-                *wanted = ranked[..room].iter().map(|&(_, value)| value).collect();
+        }
+        let is_header = self.problem.loops.headed_by(self.block).is_some();
+        for strip in grid.strips(self.block) {
+            let state = &mut self.result.strips[strip];
+            if is_header {
+                let near = distances[strip].iter().rev();
+                state.entry.all |= near.fold(0, |lanes, &distance| lanes << 1 | Lanes::from(distance < LOOP_EXIT));
             }
-            wanted.iter().for_each(|&value| _ = self.add_entry(value));
+            state.entry.all &= !state.barred;
+            state.entry.dirty |= !grid.live_in(strip);
         }
     }
 
-    /// A predecessor that has not been visited yet has no exits, and so counts for nothing.
-    fn count_arrivals(&mut self, from: Block) {
-        let problem = self.problem;
-        let share = (problem.frequency(from) / problem.frequency(self.block)).clamp(1e-6, 1.0);
-        for exit in self.result.exits(from) {
-            let Exit { value, is_clean, .. } = self.result.exits[exit];
-            // If the value is not live here this is garbage, which nothing reads before it is reset.
-            let state = &mut self.values[value];
-            (state.arrivals, state.is_clean, state.leaves) =
-                (state.arrivals + share, state.is_clean && is_clean, from.into());
-        }
-        for (&arg, &param) in problem.args(from).iter().zip(problem.params(self.block)) {
-            if self.values[arg].leaves == from.into() {
-                self.values[param].arrivals += share;
+    /// Keeps those of a join's entries that are used soonest and, unless it heads a loop, arrive in a register most.
+    #[cold]
+    fn trim_entries(&mut self, bank: Bank) {
+        let (first, room) = (self.problem.first_inst(self.block), self.room[bank as usize]);
+        self.rank_held(first, bank, |_| true);
+        if self.problem.loops.headed_by(self.block).is_none() {
+            let arrivals = self.arrivals();
+            for (rank, _, cell) in &mut self.candidates {
+                *rank = (f32::from_bits(*rank) / arrivals[*cell].powi(2)).to_bits();
             }
         }
+        self.candidates.select_nth_unstable(room);
+        for index in room..self.candidates.len() {
+            let cell = self.candidates[index].2;
+            self.release(cell, bank);
+            self.result.strips[cell.strip()].entry.all &= !cell.bit();
+        }
+    }
+
+    /// How often each value comes into the block in a register, as a share of the block's runs.
+    fn arrivals(&self) -> Table<f32> {
+        let (problem, grid) = (self.problem, self.grid);
+        let mut arrivals = Table::default();
+        arrivals.reset(grid.row(self.block), 0.0);
+        for edge in grid.incoming(self.block) {
+            let share = (edge.frequency / problem.frequency(self.block)).clamp(1e-6, 1.0);
+            for passage in grid.passages(edge) {
+                let row = &mut arrivals[passage.to];
+                each_lane(passage.live & self.result.strips[passage.from].exit.all).for_each(|lane| row[lane] += share);
+            }
+            for handover in grid.handovers(edge).iter().filter(|handover| self.result.is_held_at_exit(handover.arg)) {
+                arrivals[handover.param] += share;
+            }
+        }
+        arrivals
     }
 
     fn leave(&mut self) {
-        let first = self.result.exits.len() as u32;
-        for value in self.held.iter_mut().flat_map(|held| held.drain(..)) {
-            let state = &mut self.values[value];
-            let last = state.last.take().expect("a held value has been touched");
-            self.result.exits.push(Exit { value, is_clean: state.is_clean, last, is_needed: false });
-        }
-        self.result.blocks[self.block].exits = first..self.result.exits.len() as u32;
+        self.held.drain(|strip, lanes| {
+            let state = &mut self.result.strips[strip];
+            state.exit.all = lanes;
+            each_lane(lanes & !state.untouched)
+                .for_each(|lane| self.result.last_operands.push(self.last_operand[strip][lane]));
+        });
     }
 
-    /// How little is lost by evicting a value now: the largest goes first.
-    fn reluctance(&self, value: VReg) -> f32 {
-        let (problem, state) = (self.problem, self.values[value]);
-        let (distance, frequency) = (state.next_use - self.position + 1.0, problem.frequency(self.block));
-        if let Some(reg) = problem.saved_register(value) {
-            // One save buys a register for the rest of the function.
-            return 4.0 * FAR + if reg == PReg::RA { 1.0 } else { -(reg.index() as f32) };
-        }
-        match problem.remat_cost(value) {
-            Some(cost) if cost as f32 * frequency <= 2.0 => 8.0 * FAR + distance,
-            Some(cost) => distance / (0.6 * cost as f32),
-            None if state.is_clean => distance,
-            None => {
-                let defined = problem.def_block(value).map_or(frequency, |block| problem.frequency(block));
-                distance / (1.0 + (defined / frequency).min(1.0))
+    /// Makes candidates of the held values of a bank that are `eligible`, ranked by how little their eviction loses.
+    fn rank_held(&mut self, inst: InstId, bank: Bank, eligible: impl Fn(VReg) -> bool) {
+        let (problem, grid) = (self.problem, self.grid);
+        let position = (inst.as_u32() - problem.first_inst(self.block).as_u32()) as f32;
+        let frequency = problem.frequency(self.block);
+        self.candidates.clear();
+        for (strip, lanes) in self.held.by_strip().filter(|&(strip, _)| grid.bank(strip) == bank) {
+            let state = &self.result.strips[strip];
+            for cell in strip.cells(lanes).filter(|&cell| eligible(grid.values[cell])) {
+                let next_use = if cell.is_in(state.untouched) {
+                    self.uses.at_entry[cell]
+                } else {
+                    self.uses.after_operand[self.last_operand[cell] as usize]
+                };
+                let (value, is_dirty) = (grid.values[cell], cell.is_in(state.exit.dirty));
+                let rank = dispensability(problem, value, next_use - position + 1.0, is_dirty, frequency);
+                self.candidates.push((rank.to_bits(), value, cell));
             }
         }
     }
 
-    fn hold(&mut self, value: VReg, bank: Bank, operand: usize, is_clean: bool) {
-        self.held[bank as usize].push(value);
-        (self.values[value].last, self.values[value].is_clean) = (Some(Touch::Operand(operand as u32)), is_clean);
-    }
-
-    fn release(&mut self, value: VReg, bank: Bank) {
-        if self.values[value].last.take().is_some() {
-            let held = &mut self.held[bank as usize];
-            held.swap_remove(held.iter().rposition(|&other| other == value).expect("the value is held"));
-        }
-    }
-
-    /// Evicts until no more than `room` of the values that `count` are left. Those that are `pinned` stay.
     #[inline]
-    fn limit(
-        &mut self,
-        inst: InstId,
-        bank: Bank,
-        room: usize,
-        count: impl Fn(VReg) -> bool,
-        pinned: impl Fn(VReg) -> bool,
-    ) {
-        if self.held[bank as usize].len() <= room {
-            return;
+    fn hold(&mut self, cell: Cell, bank: Bank, operand: usize, is_dirty: bool) {
+        self.held.insert(cell);
+        self.count[bank as usize] += 1;
+        self.last_operand[cell] = operand as u32;
+        let dirty = &mut self.result.strips[cell.strip()].exit.dirty;
+        *dirty = if is_dirty { *dirty | cell.bit() } else { *dirty & !cell.bit() };
+    }
+
+    #[inline]
+    fn release(&mut self, cell: Cell, bank: Bank) {
+        self.held.remove(cell);
+        self.count[bank as usize] -= 1;
+        self.result.strips[cell.strip()].untouched &= !cell.bit();
+    }
+
+    /// Evicts until no more than `room` values of the bank are left. Those that are `pinned` stay.
+    #[inline]
+    fn limit(&mut self, inst: InstId, bank: Bank, room: usize, pinned: impl Fn(VReg) -> bool) {
+        if self.count[bank as usize] > room {
+            self.evict(inst, bank, self.count[bank as usize] - room, &pinned);
         }
-        let counted = self.held[bank as usize].iter().copied().filter(|&value| count(value));
-        let excess = counted.clone().count().saturating_sub(room);
-        let mut candidates: SmallVec<[(f32, VReg); 32]> = counted
-            .filter(|&value| excess > 0 && !pinned(value))
-            .map(|value| (self.reluctance(value), value))
-            .collect();
-        if excess < candidates.len() {
-            candidates.select_nth_unstable_by(excess, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        }
-        for &(_, value) in &candidates[..excess] {
-            self.release(value, bank);
-            if !self.values[value].is_clean {
+    }
+
+    #[inline(never)]
+    fn evict(&mut self, inst: InstId, bank: Bank, excess: usize, pinned: &dyn Fn(VReg) -> bool) {
+        let room = self.count[bank as usize] - excess;
+        self.rank_held(inst, bank, |value| !pinned(value));
+        self.candidates.select_nth_unstable_by_key(excess - 1, |&(rank, value, _)| (Reverse(rank), value));
+        for index in 0..excess {
+            let (_, value, cell) = self.candidates[index];
+            self.release(cell, bank);
+            if cell.is_in(self.result.strips[cell.strip()].exit.dirty) {
                 self.result.evictions.push((value, self.block));
             }
-            let is_call = !self.problem.clobbers(inst).is_empty();
-            self.trace.record(|| {
-                Event::new(Action::Evict, value, eviction_reason(self.problem, value, is_call, room)).at(inst)
-            });
+            self.trace
+                .record(|| Event::new(Action::Evict, value, eviction_reason(self.problem, inst, value, room)).at(inst));
         }
     }
 
-    fn instruction(&mut self, inst: InstId) {
-        let problem = self.problem;
+    #[inline]
+    fn simple(&mut self, step: &Step) {
+        let (grid, inst, numbers) = (self.grid, step.inst, step.uses());
+        let (uses, after) = (&grid.mentions[numbers.clone()], &self.uses.after_operand[numbers.clone()]);
+        let mut has_fetched = false;
+        for (number, &Mention { cell, bank, .. }) in numbers.zip(uses) {
+            if !self.read(number, cell) {
+                self.hold(cell, bank, number, false);
+                has_fetched = true;
+            }
+        }
+        if has_fetched {
+            let is_used = |value| uses.iter().any(|mention| grid.values[mention.cell] == value);
+            Bank::ALL.into_iter().for_each(|bank| self.limit(inst, bank, self.room[bank as usize], is_used));
+        }
+        for (mention, _) in uses.iter().zip(after).filter(|&(_, &after)| after == NEVER) {
+            self.release(mention.cell, mention.bank);
+        }
+        let Some(number) = step.def() else { return };
+        let (Mention { cell, bank, .. }, is_constant) = (grid.mentions[number], step.shape == Shape::Constant);
+        if !is_constant {
+            self.limit(inst, bank, self.room[bank as usize] - 1, |_| false);
+        }
+        if self.uses.after_operand[number] != NEVER {
+            self.hold(cell, bank, number, !is_constant);
+            // A constant need not be made here, so it has to compete for its place.
+            self.limit(inst, bank, self.room[bank as usize], |_| false);
+        }
+    }
+
+    #[inline(never)]
+    fn constrained(&mut self, inst: InstId) {
+        let (problem, grid) = (self.problem, self.grid);
         let operands = problem.numbered_operands(inst);
         for (number, op) in operands.clone().filter(|(_, op)| op.access.is_use()) {
-            self.values[op.vreg].next_use = self.next_uses.after_operand[number];
-            match self.values[op.vreg].last {
-                Some(Touch::Operand(last)) if problem.operand_numbers(inst).contains(&(last as usize)) => {}
-                Some(last) => {
-                    self.result.keep(last);
-                    self.values[op.vreg].last = Some(Touch::Operand(number as u32));
-                }
-                // A fixed or tied use is loaded straight into the register that it needs.
-                None if op.is_free_use() => self.hold(op.vreg, op.bank, number, true),
-                None => {}
+            // A fixed or tied use is loaded straight into the register that it needs.
+            if !self.read(number, grid.cell(number)) && op.is_free_use() {
+                self.hold(grid.cell(number), op.bank, number, false);
             }
         }
-        if problem.is_plain(inst) {
-            self.make_room_for_plain(inst);
-        } else {
-            Bank::ALL.into_iter().for_each(|bank| self.make_room_for_constrained(inst, bank));
-        }
-        for (number, op) in operands.filter(|(_, op)| op.access.is_def()) {
-            self.values[op.vreg].next_use = self.next_uses.after_operand[number];
-            if self.values[op.vreg].next_use != NEVER {
-                self.hold(op.vreg, op.bank, number, problem.remat_cost(op.vreg).is_some());
+        Bank::ALL.into_iter().for_each(|bank| self.make_room_for_constrained(inst, bank));
+        for (number, op) in operands {
+            if op.access.is_def() && self.uses.after_operand[number] != NEVER {
+                self.hold(grid.cell(number), op.bank, number, problem.remat_cost(op.vreg).is_none());
             }
         }
-        // A constant, or a def in a register that is not allocatable, has to compete for its place.
-        for bank in Bank::ALL {
-            self.limit(inst, bank, problem.registers.order(bank).len(), |_| true, |_| false);
-        }
+        // A def in a register that is not allocatable has to compete for its place.
+        Bank::ALL.into_iter().for_each(|bank| self.limit(inst, bank, self.room[bank as usize], |_| false));
     }
 
-    fn make_room_for_plain(&mut self, inst: InstId) {
-        let problem = self.problem;
-        let operands = problem.operands(inst);
-        let room = |bank| problem.registers.order(bank).len();
-        for op in operands.iter().filter(|op| op.access.is_use()) {
-            self.limit(inst, op.bank, room(op.bank), |_| true, |value| operands.iter().any(|op| op.vreg == value));
+    /// Tells whether the use finds its value in a register.
+    #[inline(always)]
+    fn read(&mut self, number: usize, cell: Cell) -> bool {
+        if !self.held.contains(cell) {
+            self.result.operands[number].is_fetched = true;
+            return false;
         }
-        self.release_dead(operands.iter());
-        let mut defs = [0; 2];
-        for op in operands.iter().filter(|op| op.access.is_def() && problem.remat_cost(op.vreg).is_none()) {
-            defs[op.bank as usize] += 1;
-            self.limit(inst, op.bank, room(op.bank) - defs[op.bank as usize], |_| true, |_| false);
+        let last = std::mem::replace(&mut self.last_operand[cell], number as u32);
+        let state = &mut self.result.strips[cell.strip()];
+        if cell.is_in(state.untouched) {
+            state.untouched &= !cell.bit();
+            state.kept |= cell.bit();
+            state.entry.needed |= cell.bit();
+        } else {
+            self.result.operands[last as usize].keeps = true;
         }
+        true
     }
 
     fn make_room_for_constrained(&mut self, inst: InstId, bank: Bank) {
+        if self.count[bank as usize] == 0 {
+            return;
+        }
         let problem = self.problem;
         let (all, demands) = (problem.registers.of_bank(bank), problem.demands(inst));
+        let has_plenty =
+            self.count[bank as usize] + problem.operands(inst).len() <= (all - demands.before - demands.after).len();
+        if has_plenty {
+            return self.release_dead(inst, |op| op.bank == bank);
+        }
         let operands = problem.operands(inst).iter().filter(|op| op.bank == bank);
         let free_uses: SmallVec<[&Operand; 4]> = operands.clone().filter(|op| op.is_free_use()).collect();
         let is_read = |value| free_uses.iter().any(|op| op.vreg == value);
         let is_read_late = |value| free_uses.iter().any(|op| op.vreg == value && op.access == Access::LateUse);
-        let needs_own_register = |value| is_read(value) || lasting_fixed_use(problem, inst, value).is_none();
         let spanning = operands.clone().filter(|op| op.is_spanning_def()).count();
-        let chosen_defs = operands.clone().filter(|op| op.access.is_def() && op.fixed().is_none()).count();
+        let chosen_defs = operands.filter(|op| op.access.is_def() && op.fixed().is_none()).count();
 
-        self.release_dead(operands.clone().filter(|op| !is_read(op.vreg)));
-        self.limit(inst, bank, (all - demands.before).len() - spanning, needs_own_register, is_read);
-        self.release_dead(operands.clone().filter(|op| !is_read_late(op.vreg)));
-        self.limit(
-            inst,
-            bank,
-            (all - demands.before - demands.after).len() - spanning,
-            needs_own_register,
-            is_read_late,
-        );
-        self.limit(inst, bank, (all - demands.after).len() - chosen_defs, |_| true, is_read_late);
-        self.release_dead(operands);
+        self.release_dead(inst, |op| op.bank == bank && !is_read(op.vreg));
+        let lodgers = self.lodgers(inst, bank, is_read);
+        let room = (all - demands.before).len() - spanning + lodgers.len();
+        self.limit(inst, bank, room, |value| is_read(value) || lodgers.contains(&value));
+        self.release_dead(inst, |op| op.bank == bank && !is_read_late(op.vreg));
+        let room = (all - demands.before - demands.after).len() - spanning + lodgers.len();
+        self.limit(inst, bank, room, |value| is_read_late(value) || lodgers.contains(&value));
+        self.limit(inst, bank, (all - demands.after).len() - chosen_defs, is_read_late);
+        self.release_dead(inst, |op| op.bank == bank);
     }
 
+    /// The held values that need no register of their own, since they can live on where a fixed use wants them.
+    fn lodgers(&self, inst: InstId, bank: Bank, is_read: impl Fn(VReg) -> bool) -> SmallVec<[VReg; 4]> {
+        let lasting = self.problem.registers.of_bank(bank) - self.problem.demands(inst).after;
+        let mut lodgers = SmallVec::new();
+        for (number, op) in self.problem.numbered_operands(inst) {
+            if self.held.contains(self.grid.cell(number))
+                && !is_read(op.vreg)
+                && !lodgers.contains(&op.vreg)
+                && op.fixed().is_some_and(|reg| lasting.contains(reg))
+            {
+                lodgers.push(op.vreg);
+            }
+        }
+        lodgers
+    }
+
+    /// Frees the registers of those of the `chosen` operands whose values are not used again.
     #[inline]
-    fn release_dead<'a>(&mut self, operands: impl Iterator<Item = &'a Operand>) {
-        for op in operands {
-            if self.values[op.vreg].next_use == NEVER {
-                self.release(op.vreg, op.bank);
+    fn release_dead(&mut self, inst: InstId, chosen: impl Fn(&Operand) -> bool) {
+        for (number, op) in self.problem.numbered_operands(inst) {
+            if self.uses.after_operand[number] == NEVER && self.held.contains(self.grid.cell(number)) && chosen(op) {
+                self.release(self.grid.cell(number), op.bank);
             }
         }
     }
 }
 
-/// The register in which an instruction wants a value, if the value can live on there.
-pub(super) fn lasting_fixed_use(problem: &Problem, inst: InstId, value: VReg) -> Option<PReg> {
-    let lasting = problem.registers.allocatable() - problem.demands(inst).after;
-    problem
-        .operands(inst)
-        .iter()
-        .filter(|op| op.vreg == value)
-        .filter_map(Operand::fixed)
-        .find(|&reg| lasting.contains(reg))
+/// How little is lost by evicting a value in a block of that frequency: the largest goes first.
+#[inline]
+fn dispensability(problem: &Problem, value: VReg, distance: f32, is_dirty: bool, frequency: f32) -> f32 {
+    if let Some(reg) = problem.saved_register(value) {
+        // One save buys a register for the rest of the function.
+        return 4.0 * FAR + if reg == PReg::RA { 1.0 } else { -(reg.index() as f32) };
+    }
+    match problem.remat_cost(value) {
+        Some(cost) if cost as f32 * frequency <= 2.0 => 8.0 * FAR + distance,
+        Some(cost) => distance / (0.6 * cost as f32),
+        None if is_dirty => {
+            let defined = problem.def_block(value).map_or(frequency, |block| problem.frequency(block));
+            distance / (1.0 + (defined / frequency).min(1.0))
+        }
+        None => distance,
+    }
 }
 
-fn eviction_reason(problem: &Problem, value: VReg, is_call: bool, room: usize) -> String {
-    let shortage = if is_call {
+fn eviction_reason(problem: &Problem, inst: InstId, value: VReg, room: usize) -> String {
+    let shortage = if !problem.clobbers(inst).is_empty() {
         format!("the call leaves {room} registers alone")
     } else {
         format!("there is room for {room} values")

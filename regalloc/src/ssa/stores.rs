@@ -10,15 +10,39 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::Block;
 use nova_mips::mir::{InstId, VReg};
 
-use super::residence::{EntryId, Residence};
+use super::grid::{Cell, Grid, Handover, branch_before};
+use super::residence::Residence;
 use crate::shared::{LiveRanges, Liveness};
 use crate::{Action, Event, Problem, Source, SpillSlot, Trace};
 
 /// When a value is stored.
 #[derive(Clone, Copy)]
 pub(super) enum Moment {
-    Entry(EntryId),
+    Entry(Cell),
+    /// On an edge, from where the value is at the end of the edge's source.
+    Exit(Cell),
     Definition(InstId),
+}
+
+impl Moment {
+    /// The first in a block that the value is defined in or live into.
+    fn first_in(problem: &Problem, grid: &Grid, block: Block, value: VReg) -> Moment {
+        let is_home = |block| problem.def_block(value) == Some(block);
+        let cell = |block| if is_home(block) { grid.home(value) } else { grid.live_cell(block, value) };
+        match (branch_before(problem, block), problem.def_inst(value)) {
+            (Some(branch), _) => Moment::Exit(cell(branch)),
+            (None, Some(inst)) if is_home(block) => Moment::Definition(inst),
+            (None, _) => Moment::Entry(cell(block)),
+        }
+    }
+
+    fn has_register(self, residence: &Residence) -> bool {
+        match self {
+            Moment::Entry(cell) => residence.is_held_at_entry(cell),
+            Moment::Exit(cell) => residence.is_held_at_exit(cell),
+            Moment::Definition(_) => true,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -47,25 +71,24 @@ impl Memory {
     }
 }
 
-pub(super) fn place(problem: &Problem, liveness: &Liveness, residence: &mut Residence, trace: &mut Trace) -> Memory {
+pub(super) fn place(problem: &Problem, grid: &Grid, residence: &mut Residence, trace: &mut Trace) -> Memory {
     let mut memory = Memory::default();
-    if !residence.memory_links.is_empty() {
-        share_with_parameters(problem, liveness, residence, &mut memory);
+    if !residence.memory_handovers.is_empty() {
+        share_with_parameters(problem, grid, residence, &mut memory);
     }
     let mut evictions = std::mem::take(&mut residence.evictions);
     evictions.sort_unstable();
-    let mut cut = Cut { problem, nodes: SecondaryMap::new(), path: Vec::new() };
+    let mut cut = Cut { problem, grid, nodes: SecondaryMap::new(), path: Vec::new() };
     for of_one_value in evictions.chunk_by(|a, b| a.0 == b.0) {
         let value = of_one_value[0].0;
         for block in cut.cheapest(residence, value, of_one_value.iter().map(|&(_, block)| block)) {
-            let (before, moment) = match problem.def_inst(value).filter(|&inst| problem.block_of(inst) == block) {
-                Some(inst) => (problem.after(inst), Moment::Definition(inst)),
-                None => {
-                    let entry = residence.entry_of(block, value).expect("a store is placed where there is a register");
-                    residence.entries[entry].is_needed = true;
-                    (problem.first_inst(block), Moment::Entry(entry))
-                }
-            };
+            let moment = Moment::first_in(problem, grid, block, value);
+            let mut before = problem.first_inst(block);
+            match moment {
+                Moment::Entry(cell) => residence.strips[cell.strip()].entry.needed |= cell.bit(),
+                Moment::Exit(cell) => _ = residence.need_exits(cell.strip(), cell.bit()),
+                Moment::Definition(inst) => before = problem.after(inst),
+            }
             memory.stores.push((before, value, moment));
             trace.record(|| Event::new(Action::Spill, value, "no colder place comes before its evictions").at(before));
         }
@@ -74,19 +97,21 @@ pub(super) fn place(problem: &Problem, liveness: &Liveness, residence: &mut Resi
 }
 
 /// Gives a parameter that starts in memory the slot of its arguments, hottest first, where their lives do not overlap.
-fn share_with_parameters(problem: &Problem, liveness: &Liveness, residence: &mut Residence, memory: &mut Memory) {
-    let mut links = residence.memory_links.clone();
-    links.sort_by(|a, b| problem.frequency(b.0.from).total_cmp(&problem.frequency(a.0.from)));
+fn share_with_parameters(problem: &Problem, grid: &Grid, residence: &mut Residence, memory: &mut Memory) {
+    let mut handovers = residence.memory_handovers.clone();
+    handovers.sort_by(|a, b| problem.frequency(b.0).total_cmp(&problem.frequency(a.0)));
+    let values = |handover: Handover| [grid.values[handover.arg], grid.values[handover.param]];
     let mut involved = EntitySet::new();
-    involved.extend(links.iter().flat_map(|&(link, param)| [link.value, param]));
-    let ranges = LiveRanges::new(problem, liveness, |value| involved.contains(value));
+    involved.extend(handovers.iter().flat_map(|&(_, handover)| values(handover)));
+    let is_involved = |value| involved.contains(value);
+    let ranges = LiveRanges::new(problem, &Liveness::of(problem, is_involved), is_involved);
     // For each leader, the end of each span of its group by its start.
     let mut lives: SecondaryMap<VReg, BTreeMap<u32, u32>> = SecondaryMap::new();
     involved
         .iter()
         .for_each(|value| lives[value] = ranges.spans[value].iter().map(|span| (span.start, span.end)).collect());
-    for &(link, param) in links.iter().filter(|(link, _)| problem.remat_cost(link.value).is_none()) {
-        let mut pair = [memory.leader(link.value), memory.leader(param)];
+    for pair in handovers.iter().map(|&(_, it)| values(it)).filter(|&[arg, _]| problem.remat_cost(arg).is_none()) {
+        let mut pair = pair.map(|value| memory.leader(value));
         pair.sort_by_key(|&leader| lives[leader].len());
         let [small, large] = pair;
         let overlaps =
@@ -97,11 +122,12 @@ fn share_with_parameters(problem: &Problem, liveness: &Liveness, residence: &mut
             memory.leaders[small] = Some(large);
         }
     }
-    for (link, param) in links {
-        match link.exit.expand() {
-            Some(exit) if memory.slot(link.value) != memory.slot(param) => residence.need_exit(exit),
-            Some(exit) if !residence.exits[exit].is_clean => residence.evictions.push((link.value, link.from)),
-            _ => {}
+    for (from, handover) in handovers {
+        let ([arg, param], cell) = (values(handover), handover.arg);
+        if memory.slot(arg) == memory.slot(param) {
+            residence.evictions.extend(residence.is_dirty_at_exit(cell).then_some((arg, from)));
+        } else if residence.is_held_at_exit(cell) {
+            residence.need_exits(cell.strip(), cell.bit());
         }
     }
 }
@@ -118,6 +144,7 @@ struct Node {
 /// Works on the part of the dominator tree between one value's definition and its evictions.
 struct Cut<'a> {
     problem: &'a Problem<'a>,
+    grid: &'a Grid,
     nodes: SecondaryMap<Block, Node>,
     path: Vec<Block>,
 }
@@ -140,7 +167,8 @@ impl Cut<'_> {
         for &block in self.path.iter().rev() {
             let (here, below) = (problem.frequency(block), self.nodes[block].below);
             // On a tie the higher block wins: one store is smaller than several, and frees the register sooner.
-            let stores = here <= 1.01 * below && (Some(block) == home || residence.entry_of(block, value).is_some());
+            let stores =
+                here <= 1.01 * below && Moment::first_in(problem, self.grid, block, value).has_register(residence);
             self.nodes[block].stores = stores;
             parent(block).into_iter().for_each(|parent| self.nodes[parent].below += if stores { here } else { below });
         }
