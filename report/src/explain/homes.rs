@@ -4,19 +4,21 @@
 //! A use needs its value in a register. That need is followed backward, through edits, copies and block arguments, to
 //! whatever meets it. So a value is at home in a place only while it will still be read from there.
 
-use std::collections::BTreeSet;
-
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_ir::Block;
 use nova_ir::graph::Lists;
 use nova_mips::mir::{InstId, VReg};
 use nova_regalloc::{Allocation, Edit, Location, Problem, Source};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Home;
 use super::listing::Listed;
 
-type Needs = BTreeSet<(Location, VReg)>;
+/// Sorted.
+type Needs = Vec<(Location, VReg)>;
+/// A place nearly always holds one value; several are copies of each other.
+type Held = SmallVec<[(VReg, usize); 2]>;
 
 struct Walk<'a> {
     problem: &'a Problem<'a>,
@@ -24,7 +26,7 @@ struct Walk<'a> {
     edits: &'a Lists<InstId, Edit>,
     insts: &'a PrimaryMap<InstId, Listed>,
     /// The values that each place must hold at the current position, and until when.
-    open: FxHashMap<Location, Vec<(VReg, usize)>>,
+    open: FxHashMap<Location, Held>,
     found: Vec<(VReg, Home)>,
 }
 
@@ -37,22 +39,29 @@ pub(super) fn find(
 ) -> Vec<(VReg, Home)> {
     let mut walk = Walk { problem, allocation, edits, insts, open: FxHashMap::default(), found: Vec::new() };
     let mut on_entry: SecondaryMap<Block, Needs> = SecondaryMap::new();
+    let mut found: SecondaryMap<Block, Vec<(VReg, Home)>> = SecondaryMap::new();
+    let mut is_current: SecondaryMap<Block, bool> = SecondaryMap::new();
     // Needs only grow, so this ends.
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        walk.found.clear();
+    while problem.order().iter().any(|&block| !is_current[block]) {
         for &block in problem.order().iter().rev() {
+            if std::mem::replace(&mut is_current[block], true) {
+                continue;
+            }
             let needs = walk.block(block, &on_entry);
-            has_changed |= needs != on_entry[block];
-            on_entry[block] = needs;
+            found[block] = walk.found.split_off(0);
+            if needs != on_entry[block] {
+                problem.cfg.predecessors(block).iter().for_each(|&from| is_current[from] = false);
+                on_entry[block] = needs;
+            }
         }
     }
-    walk.found.sort_by_key(|(value, home)| (*value, home.register, home.start));
-    walk.found.dedup_by(|(value, next), (previous, last)| {
+    let mut found: Vec<_> = found.values_mut().flat_map(std::mem::take).collect();
+    found.sort_unstable_by_key(|(value, home)| (*value, home.register, home.start));
+    found.dedup_by(|(value, next), (previous, last)| {
         let joins = value == previous && next.register == last.register && next.start <= last.end;
         joins.then(|| last.end = last.end.max(next.end)).is_some()
     });
-    walk.found
+    found
 }
 
 impl Walk<'_> {
@@ -69,12 +78,14 @@ impl Walk<'_> {
 
         let label = 2 * self.insts[problem.first_inst(block)].label();
         let mut needs = Needs::new();
-        for (place, values) in std::mem::take(&mut self.open) {
+        for (place, values) in self.open.drain() {
             for (value, end) in values {
-                self.record(value, place, label + usize::from(problem.def_block(value) == Some(block)), end);
-                needs.insert((place, value));
+                let start = label + usize::from(problem.def_block(value) == Some(block));
+                self.found.push((value, home(place, start, end)));
+                needs.push((place, value));
             }
         }
+        needs.sort_unstable();
         needs
     }
 
@@ -83,14 +94,14 @@ impl Walk<'_> {
         let assigned = self.problem.operands(inst).iter().zip(self.allocation.registers_of(self.problem, inst));
         let operands = assigned.filter_map(|(operand, &reg)| Some((operand, Location::from(reg?))));
         for (operand, place) in operands.clone().filter(|(operand, _)| operand.access.is_def()) {
-            self.record(operand.vreg, place, middle, middle + 1);
+            self.found.push((operand.vreg, home(place, middle, middle + 1)));
             self.meet(place, middle);
         }
         // A copy's result may be found wherever its source was.
         if let Some((to, from)) = self.problem.as_copy(inst) {
             let holding = self.open.iter().filter(|(_, values)| values.iter().any(|&(value, _)| value == to));
             for place in holding.map(|(&place, _)| place).collect::<Vec<_>>() {
-                for value in self.meet(place, middle) {
+                for (value, _) in self.meet(place, middle) {
                     self.need(place, if value == to { from } else { value }, middle);
                 }
             }
@@ -100,7 +111,7 @@ impl Walk<'_> {
         }
         for (above, edit) in self.edits[inst].iter().rev().enumerate() {
             let middle = middle - 2 * (above + 1);
-            for value in self.meet(edit.destination(), middle) {
+            for (value, _) in self.meet(edit.destination(), middle) {
                 if let Source::At(from) = edit.source() {
                     self.need(from, value, middle);
                 }
@@ -116,14 +127,14 @@ impl Walk<'_> {
     }
 
     /// The place is written here. Gives the values that were needed in it.
-    fn meet(&mut self, place: Location, start: usize) -> Vec<VReg> {
+    fn meet(&mut self, place: Location, start: usize) -> Held {
         let values = self.open.remove(&place).unwrap_or_default();
-        values.iter().for_each(|&(value, end)| self.record(value, place, start, end));
-        values.into_iter().map(|(value, _)| value).collect()
+        self.found.extend(values.iter().map(|&(value, end)| (value, home(place, start, end))));
+        values
     }
+}
 
-    fn record(&mut self, value: VReg, place: Location, start: usize, end: usize) {
-        let register = if let Location::Register(reg) = place { Some(reg.name()) } else { None };
-        self.found.push((value, Home { register, start, end }));
-    }
+fn home(place: Location, start: usize, end: usize) -> Home {
+    let register = if let Location::Register(reg) = place { Some(reg.name()) } else { None };
+    Home { register, start, end }
 }

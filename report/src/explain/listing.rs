@@ -1,4 +1,6 @@
 //! Lists a function's instructions with the edits between them, and works out what is live along that listing.
+//!
+//! Needs: an allocation that the checker has passed. The trace is not trusted: what names no value is left out.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

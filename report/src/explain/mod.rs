@@ -18,6 +18,7 @@ use nova_mips::RegisterLimit;
 use nova_mips::code::Program;
 use nova_mips::mir::Origin;
 use nova_sim::builtin::Counts;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::{Cost, OVERHEAD, function_name};
@@ -115,7 +116,7 @@ struct Value {
 }
 
 /// A stretch over which a value is needed in a register, or else in memory.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Home {
     register: Option<&'static str>,
     start: usize,
@@ -147,17 +148,16 @@ impl Explanation {
     pub fn new(
         name: String,
         (allocator, registers): (&'static str, RegisterLimit),
-        mut drafts: Vec<Draft>,
+        drafts: Vec<Draft>,
         program: &Program,
         counts: Option<&Counts>,
     ) -> Explanation {
         let source = source_of(&drafts, &program.module.sources);
-        drafts.sort_by_key(|draft| draft.symbol);
+        let mut drafts: FxHashMap<Symbol, Draft> = drafts.into_iter().map(|draft| (draft.symbol, draft)).collect();
         let mut functions = Vec::new();
         for (index, (routine, listing)) in program.routines.iter().zip(nova_emit::listings(program)).enumerate() {
-            let find = |symbol: Symbol| drafts.binary_search_by_key(&symbol, |draft| draft.symbol).ok();
-            if let Some(found) = routine.symbol.and_then(find) {
-                let mut function = drafts.remove(found).finish(program, index, &listing, counts);
+            if let Some(draft) = routine.symbol.and_then(|symbol| drafts.remove(&symbol)) {
+                let mut function = draft.finish(program, index, &listing, counts);
                 for row in &mut function.rows {
                     row.line = source.binary_search_by_key(&row.pos, |line| line.id).ok();
                 }

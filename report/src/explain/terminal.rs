@@ -57,10 +57,12 @@ impl Function {
         let (lanes, banks) = (self.lanes(), self.banks().collect::<Vec<_>>());
         let mut named: Vec<_> = self.values.iter().filter_map(|value| Some((value.lane?, &value.name))).collect();
         named.sort_unstable();
-        let gap = if named.len() <= OWN_LANES { " " } else { "" };
-        let draw = |marks: &[char]| marks.iter().map(|mark| format!("{mark}{gap}")).collect::<String>();
+        let is_spaced = named.len() <= OWN_LANES;
+        let draw = |marks: &[char]| -> String {
+            if is_spaced { marks.iter().flat_map(|&mark| [mark, ' ']).collect() } else { marks.iter().collect() }
+        };
         let margin = 6 * banks.len() + 2;
-        for (lane, name) in named.iter().filter(|_| named.len() <= OWN_LANES) {
+        for (lane, name) in named.iter().filter(|_| is_spaced) {
             writeln!(f, "{:margin$}{}╭ {name}", "", draw(&vec!['╷'; *lane]))?;
         }
         let heading: String = banks.iter().map(|(_, name)| format!("{name:>5} ")).collect();
