@@ -7,6 +7,8 @@ cargo build --quiet
 mkdir -p fuzz/corpus/source fuzz/corpus/ir fuzz/corpus/mir
 cp ir/src/text/*.ir fuzz/corpus/ir
 cp mips/src/text/*.mir examples/*.mir fuzz/corpus/mir
+# Each of the optimiser's tests is a title, its input, a line of passes and its output.
+cat opt/tests/*.txt | awk '/^(===|---)/ { close(file); file = "fuzz/corpus/ir/opt-" NR ".ir"; next } file { print >file }'
 git ls-files '*.nova' '*.c' | while read -r program; do
     name=$(echo "$program" | tr / -)
     cp "$program" "fuzz/corpus/source/$name"

@@ -1,5 +1,7 @@
 //! What the fuzz targets share. A file may be refused, but it must never cause a panic or an internal error.
 
+mod mutate;
+
 use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -7,6 +9,8 @@ use std::sync::LazyLock;
 use nova::ir::text::ParseError;
 use nova::{ALLOCATORS, Error, Level, Options, Session, Stage};
 use tempfile::TempDir;
+
+pub use self::mutate::mutate;
 
 /// Writes a file in the one folder that the targets read from.
 pub fn write(name: &str, bytes: &[u8]) -> PathBuf {

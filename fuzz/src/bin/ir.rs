@@ -10,3 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     nova_fuzz::build("input.ir", bytes);
 });
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+    nova_fuzz::mutate(buffer, size, most, seed)
+});

@@ -27,3 +27,7 @@ libfuzzer_sys::fuzz_target!(init: _ = nova_fuzz::write("a.h", HEADER), |bytes: &
         None => assert!(rendered.contains("error"), "refused without a reason"),
     }
 });
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+    nova_fuzz::mutate(buffer, size, most, seed)
+});
