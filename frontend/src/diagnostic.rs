@@ -1,4 +1,6 @@
 //! Errors and warnings: collected as [`Report`]s that point into the sources, handed out as self-contained [`Diagnostic`]s.
+//!
+//! Guarantees: their number and size are bounded by `limits`, and no message holds a control character.
 
 use std::fmt::Display;
 use std::ops::Range;

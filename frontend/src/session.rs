@@ -1,4 +1,6 @@
 //! What every phase of one compilation shares: the arena, the names, the sources and the reports.
+//!
+//! Guarantees: a file on disk is read and lexed once, however often and by whatever path it is named.
 
 use std::io;
 use std::path::{Path, PathBuf};

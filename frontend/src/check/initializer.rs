@@ -1,6 +1,8 @@
 //! Initialisers: braces, designators and elided braces, resolved to a flat list of parts.
 //!
 //! A list is walked with a path of cursors, from the braced object down to the one that the next value goes into.
+//!
+//! Guarantees: each part has the type of what it initialises, and in static storage it is a constant.
 
 use super::convert::Purpose;
 use super::parts::{Cursor, Object, Parts, next_child};

@@ -1,4 +1,6 @@
 //! `goto`, `break`, `continue` and `switch`, and the variable-length arrays that they must free or may not skip.
+//!
+//! Guarantees: no jump enters the scope of such an array, and one that leaves it frees the array.
 
 use rustc_hash::FxHashMap;
 

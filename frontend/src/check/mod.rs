@@ -3,6 +3,9 @@
 //! An error abandons the statement or declarator that it is in, and checking goes on with the next. A name whose
 //! declaration failed is poisoned, so that its uses fail in silence. Recursion is bounded by `limits`, which bounds that
 //! of lowering too.
+//!
+//! Needs: a stack of [`crate::STACK_SIZE`].
+//! Guarantees: if no error has been reported, the unit is a tree as [`crate::tree`] describes it.
 
 mod builtin;
 mod call;

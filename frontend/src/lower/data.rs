@@ -1,4 +1,6 @@
 //! The initial contents of static objects, in the target's byte order.
+//!
+//! Needs: parts that are constant, in order and without overlap.
 
 use nova_ir::{Data, Datum};
 

@@ -1,4 +1,6 @@
 //! Linking: which definition each external name means, and which symbol each function and object gets.
+//!
+//! Guarantees: each symbol has a name of its own that assemblers take, and symbols are numbered in source order.
 
 use std::fmt::Write;
 

@@ -1,4 +1,6 @@
 //! Where objects live, and reading and writing them. A scalar whose address is never taken is an SSA variable.
+//!
+//! Needs: the checker's finding of which variables have their address taken, for the whole function.
 
 use nova_ir::BinaryOp::{Add, And, Or, Shl, ShrSigned, ShrUnsigned};
 use nova_ir::{self as ir, Access, AliasTag, Extent, Op, ScalarClass, SlotData, Value, Width};

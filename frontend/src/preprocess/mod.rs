@@ -2,6 +2,9 @@
 //!
 //! Tokens are pulled one at a time: from `pending`, which holds expansions that are yet to be rescanned, or else from the
 //! innermost open file, whose directives run as they are passed. Every loop spends from a budget, so it ends.
+//!
+//! Guarantees: the output holds no directive and no macro that could still be expanded, and each token has the span of
+//! what the user wrote. After an error there is no output.
 
 mod abridge;
 mod condition;

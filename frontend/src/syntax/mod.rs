@@ -2,6 +2,9 @@
 //!
 //! After a syntax error the tokens are mended and parsed afresh, so a tree may come back along with errors, and the
 //! grammar needs no error rules.
+//!
+//! Needs: preprocessed tokens.
+//! Guarantees: every error is reported. A tree comes back only if checking it would not report echoes of those errors.
 
 pub mod ast;
 mod build;

@@ -1,5 +1,7 @@
 //! Turns preprocessing tokens into the parser's: finds the keywords, reduces each `__attribute__` to what is honoured,
 //! and reports what cannot be part of a program.
+//!
+//! Guarantees: on success, no stray, unterminated or refused token is left for the parser.
 
 use crate::diagnostic::{Reported, Reports};
 use crate::refusals;

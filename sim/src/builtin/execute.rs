@@ -1,4 +1,6 @@
 //! The interpreter's inner loop: which operation runs next, delay slots included, and the stack of calls.
+//!
+//! Guarantees: after a pause the machine can go on where it stopped, even in a delay slot.
 
 use nova_mips::Opcode;
 

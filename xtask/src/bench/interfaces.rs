@@ -10,7 +10,7 @@ use super::timing::milliseconds;
 use super::{print_heading, shapes};
 use crate::process::{command, succeed};
 
-const SMALL: &str = include_str!("../../../bench/more/word_frequency.nova");
+const SMALL: &str = include_str!("../../../bench/more/document_tree.nova");
 const LARGE_FUNCTIONS: usize = 100;
 
 /// They run in order in one folder, so the later ones read what `--emit` wrote.

@@ -1,4 +1,6 @@
 //! The measurements of `docs/performance.md` and `docs/library.md`. Each prints a Markdown table.
+//!
+//! Needs: Debian's MIPS GCC, binutils and QEMU on the path.
 
 mod compiler;
 mod counting;

@@ -63,9 +63,19 @@ pub fn quality(nova: &Path, folder: &Path, flags: &str) -> Result<()> {
         let workers: Vec<_> = compilers.iter().map(|compiler| scope.spawn(|| compiler.measure(&programs))).collect();
         workers.into_iter().map(|worker| worker.join().expect("a worker does not panic")).collect::<Result<Vec<_>>>()
     })?;
-    let (ours, gcc) = (&results[0], &results[1]);
-    let ratio = |a: u64, b: u64| a as f64 / b as f64;
+    print_programs(&programs, &results);
+    println!();
+    print_compilers(&compilers, &results);
+    Ok(())
+}
 
+fn ratio(a: u64, b: u64) -> f64 {
+    a as f64 / b as f64
+}
+
+/// `results` has each compiler's counts for each program: nova's first, then those of `gcc -O2`.
+fn print_programs(programs: &[PathBuf], results: &[Vec<Counts>]) {
+    let (ours, gcc) = (&results[0], &results[1]);
     print_heading(&[
         "Program",
         "Executed",
@@ -88,17 +98,18 @@ pub fn quality(nova: &Path, folder: &Path, flags: &str) -> Result<()> {
             name_of(program)
         );
     }
+}
 
-    println!();
+fn print_compilers(compilers: &[Compiler], results: &[Vec<Counts>]) {
+    let gcc = &results[1];
     print_heading(&["As ratios to gcc -O2", "Executed", "Worst program", "Traffic", "Size"]);
     // Traffic is summed as a share of what GCC executes, so that a program with hardly any does not swing the result.
     let share =
         |counts: &[Counts]| counts.iter().zip(gcc).map(|(own, gcc)| ratio(own.traffic, gcc.executed)).sum::<f64>();
-    for (compiler, counts) in compilers.iter().zip(&results) {
+    for (compiler, counts) in compilers.iter().zip(results) {
         let executed = counts.iter().zip(gcc).map(|(own, gcc)| ratio(own.executed, gcc.executed));
         let size = geometric_mean(counts.iter().zip(gcc).map(|(own, gcc)| ratio(own.code_bytes, gcc.code_bytes)));
         let (mean, worst) = (geometric_mean(executed.clone()), executed.fold(0.0, f64::max));
         println!("| {} | {mean:.2} | {worst:.2} | {:.2} | {size:.2} |", compiler.name(), share(counts) / share(gcc));
     }
-    Ok(())
 }
