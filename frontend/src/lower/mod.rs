@@ -3,6 +3,7 @@
 //! Needs: a program in which the checker found no error. Only what an external definition reaches is lowered.
 //! Guarantees: the module passes `nova_ir::verify`, and a direct call has the signature of the function that it calls.
 
+mod ancestors;
 mod call;
 mod data;
 mod expr;

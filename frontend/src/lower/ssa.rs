@@ -3,13 +3,15 @@
 //!
 //! Needs: each block is filled in one go. A read then sees the write before it in its block, or gets a placeholder.
 //! Placeholders are resolved when the whole graph is known, so no block needs sealing. That is done one variable at a
-//! time, in arrays indexed by block and without recursion, and costs what the variable's live range is long. Most
-//! variables are written once, above all their reads, and cost only those.
+//! time, in arrays indexed by block and without recursion, by a walk back from its reads to its writes. Dominance
+//! spares most of that walk, so that many long live ranges do not take quadratic time.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use nova_ir::graph::{Cfg, Dominators};
 use nova_ir::{Block, BlockData, Function, Name, Op, Pos, Type, Value};
 use smallvec::SmallVec;
+
+use super::ancestors::Ancestors;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Variable(u32);
@@ -22,6 +24,21 @@ struct History {
     writes: SmallVec<[(Block, Value); 4]>,
     /// The placeholder for its first value in each block that reads that.
     reads: SmallVec<[(Block, Value); 4]>,
+}
+
+impl History {
+    /// Moves each read up to the highest dominator that dominates no write. It sees the same value there, since the way
+    /// from a block's last visit to one that it dominates stays among the blocks that it dominates.
+    fn hoist_reads(&mut self, dominators: &Dominators, ancestors: &Ancestors) {
+        self.writes.sort_by_key(|&(block, _)| ancestors.rank(block));
+        let dominates_no_write = |top: Block| {
+            let next = self.writes.partition_point(|&(block, _)| ancestors.rank(block) < ancestors.rank(top));
+            self.writes.get(next).is_none_or(|&(block, _)| !dominators.dominates(top, block))
+        };
+        for (block, _) in &mut self.reads {
+            *block = ancestors.highest(*block, dominates_no_write);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -62,6 +79,7 @@ impl Variables {
         let (mut reachable, mut predecessors) = (EntitySet::with_capacity(blocks), Predecessors::with_capacity(blocks));
         let cfg = Cfg::new(func);
         let dominators = Dominators::new(&cfg);
+        let ancestors = Ancestors::new(&dominators, blocks);
         for &block in cfg.order() {
             reachable.insert(block);
             for (index, edge) in func[block].terminator.edges().iter().enumerate() {
@@ -89,7 +107,10 @@ impl Variables {
                 [(written, value)] if reaches_all(written) => {
                     history.reads.iter().for_each(|&(_, placeholder)| resolver.func[placeholder].op = Op::Alias(value));
                 }
-                _ => resolver.resolve(history),
+                _ => {
+                    history.hoist_reads(&dominators, &ancestors);
+                    resolver.resolve(history);
+                }
             }
         }
         func.resolve_aliases();
