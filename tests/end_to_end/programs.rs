@@ -1,5 +1,7 @@
 //! Programs that must run, be refused, or stop with a fault.
 
+use std::process::Command;
+
 use libtest_mimic::{Failed, Trial};
 
 use crate::support::{Case, compare_lines, finish, text};
@@ -34,6 +36,12 @@ pub fn trials() -> Vec<Trial> {
             }
         }
     }
+    for case in ["tests/run", "examples", "bench"].into_iter().flat_map(Case::all_in) {
+        for (stage, target) in ["ir", "mir"].into_iter().flat_map(|it| [(it, "spim"), (it, "mips-linux-gnu")]) {
+            let flags = format!("--emit {stage} --target {target}");
+            trials.push(case.trial(&flags.clone(), move |case| runs_from_text(case, stage, &flags)));
+        }
+    }
     for case in Case::all_in("tests/large") {
         let ways = EVERYWHERE.iter().chain(IF_SHORT).chain(&["--regs 4 -O1", "--regalloc spill-all --sim qemu"]);
         trials.extend(ways.map(|flags| case.trial(flags, |case| runs(case, flags))));
@@ -47,7 +55,18 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn runs(case: &Case, flags: &str) -> Result<(), Failed> {
-    let mut nova = case.nova("run", flags);
+    behaves(case, case.nova("run", flags))
+}
+
+/// What `--emit` prints is read back as the same program.
+fn runs_from_text(case: &Case, stage: &str, flags: &str) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    let saved = folder.path().join(case.path.with_extension(stage).file_name().ok_or("no name")?);
+    finish(case.nova("build", flags).arg("-o").arg(&saved), 0)?;
+    behaves(case, case.nova_on(&saved, "run", ""))
+}
+
+fn behaves(case: &Case, mut nova: Command) -> Result<(), Failed> {
     nova.arg("--").args(case.setting("args").unwrap_or_default().split_whitespace());
     let output = finish(&mut nova, case.setting("status").unwrap_or("0").parse()?)?;
     compare_lines(&output.stdout, &case.expected("out"), <[u8]>::eq)?;

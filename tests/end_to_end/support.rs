@@ -50,8 +50,13 @@ impl Case {
 
     /// A `nova` command on the program, with its input.
     pub fn nova(&self, command: &str, flags: &str) -> Command {
+        self.nova_on(&self.path, command, flags)
+    }
+
+    /// The same on a file that was made from the program.
+    pub fn nova_on(&self, file: &Path, command: &str, flags: &str) -> Command {
         let mut nova = limited(env!("CARGO_BIN_EXE_nova"));
-        nova.args([command, "--verify"]).arg(&self.path).args(flags.split_whitespace()).stdin(self.input());
+        nova.args([command, "--verify"]).arg(file).args(flags.split_whitespace()).stdin(self.input());
         nova.env("NO_COLOR", "1");
         nova
     }

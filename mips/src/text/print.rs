@@ -153,7 +153,9 @@ impl<'a> Printer<'a> {
         }
         match (info.imm, self.immediate(inst.imm)) {
             (ImmKind::Offset, Some(offset)) => {
-                inputs.last_mut().into_iter().for_each(|base| *base = format!("{offset}({base})"))
+                // The base is the second operand, after what is loaded or stored.
+                let base = &mut inputs[1 - defs.len()];
+                *base = format!("{offset}({base})");
             }
             (ImmKind::Callee, Some(callee)) => inputs.insert(0, callee),
             (_, imm) => inputs.extend(imm),
