@@ -5,6 +5,7 @@
 mod assembly;
 mod branch_range;
 mod cleanup;
+mod data;
 mod delay;
 mod expand;
 mod flatten;

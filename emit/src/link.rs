@@ -1,13 +1,12 @@
-//! Puts the routines in order behind an entry stub, and lays out the data that they reach.
+//! Puts the routines in order behind an entry stub, and makes a program of them and their data.
 
 use nova_ir::{Linkage, Module, Symbol};
-use nova_mips::code::{DATA_END, DataLayout, GLOBAL_POINTER_OFFSET, Object, Program, Routine, START};
+use nova_mips::code::{Program, Routine, START};
 use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Imm, Inst, Origin, Part, Place};
 use nova_mips::{Opcode, PReg};
-use rustc_hash::FxHashMap;
 
-use crate::Options;
+use crate::{Options, data};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LinkError {
@@ -49,7 +48,7 @@ pub fn link(module: Module, mut routines: Vec<Routine>, options: Options) -> Res
             .any(|inst| matches!(inst.imm, Imm::Address(Part::Near, ..)));
         routines.insert(0, entry_stub(start.ok_or(LinkError::NoStart)?, uses_small_data, options));
     }
-    let data = lay_out(&module, &routines, options)?;
+    let data = data::lay_out(&module, &routines, options)?;
     let program = Program {
         target: options.target,
         delay_slots: options.delay_slots,
@@ -84,88 +83,4 @@ fn entry_stub(start: Symbol, uses_small_data: bool, options: Options) -> Routine
     add(Opcode::Addiu, &[R::SP, R::SP], Imm::Int(-(HOME_BYTES as i32)));
     insts.insert(insts.len() - usize::from(options.delay_slots), call);
     Routine { insts, ..Routine::default() }
-}
-
-/// How code addresses an object: if from `$gp`, the least and the greatest offset.
-type Reach = Option<(i32, i32)>;
-
-fn lay_out(module: &Module, routines: &[Routine], options: Options) -> Result<DataLayout, LinkError> {
-    let used = used_objects(module, routines, options);
-    let mut functions: Vec<Symbol> = routines.iter().filter_map(|routine| routine.symbol).collect();
-    functions.sort_unstable();
-    let mut objects = Vec::with_capacity(used.len());
-    for (&object, &reach) in &used {
-        let (size, align, is_zeroed) = match object.place {
-            Place::Symbol(symbol) => match &module.data[symbol] {
-                Some(data) => (data.size.max(1), data.align, data.contents.is_empty()),
-                None if module.name_of(symbol) == DATA_END => (0, 1, true),
-                None if options.library || functions.binary_search(&symbol).is_ok() => continue,
-                None => return Err(LinkError::Undefined(module.name_of(symbol).to_owned())),
-            },
-            Place::Table(table) => {
-                (4 * routines[object.routine.unwrap_or_default()].tables[table].len() as u32, 4, false)
-            }
-            Place::Single(_) => (4, 4, false),
-            Place::Double(_) => (8, 8, false),
-            Place::GlobalPointer => continue,
-        };
-        objects.push(((reach.is_none(), is_zeroed && reach.is_none(), size == 0, object), size, align, reach));
-    }
-    objects.sort_unstable_by_key(|&(order, ..)| order);
-
-    let mut layout = DataLayout::default();
-    layout.near_count = used.values().flatten().count();
-    if options.library && layout.near_count > 0 {
-        return Err(LinkError::SmallDataInLibrary);
-    }
-    // An index such as `a[i - 1]` has an offset before its object, which has to be within reach too.
-    layout.skip(
-        used.values()
-            .flatten()
-            .map(|&(least, _)| least.min(0).unsigned_abs())
-            .max()
-            .unwrap_or(0)
-            .min(GLOBAL_POINTER_OFFSET),
-    );
-    for ((.., object), size, align, reach) in objects {
-        let offset = i64::from(layout.push(object, size, align).ok_or(LinkError::DataTooLarge)?);
-        let window = 0..2 * i64::from(GLOBAL_POINTER_OFFSET);
-        if reach
-            .is_some_and(|(least, most)| ![least, most].iter().all(|&at| window.contains(&(offset + i64::from(at)))))
-        {
-            return Err(LinkError::SmallDataTooLarge);
-        }
-    }
-    Ok(layout)
-}
-
-fn used_objects(module: &Module, routines: &[Routine], options: Options) -> FxHashMap<Object, Reach> {
-    let mut used: FxHashMap<Object, Reach> = FxHashMap::default();
-    for (index, routine) in routines.iter().enumerate() {
-        for inst in &routine.insts {
-            let Imm::Address(part, place, offset) = inst.imm else { continue };
-            let reach = used.entry(Object::new(place, index)).or_default();
-            if part == Part::Near {
-                *reach = Some(reach.map_or((offset, offset), |(least, most)| (least.min(offset), most.max(offset))));
-            }
-        }
-    }
-    let exported = module
-        .defined_data()
-        .map(|(symbol, _)| symbol)
-        .filter(|&symbol| options.library && module.linkage(symbol) == Linkage::Public);
-    let named =
-        used.keys().filter_map(|object| if let Place::Symbol(symbol) = object.place { Some(symbol) } else { None });
-    let mut pending: Vec<Symbol> = named.chain(exported).collect();
-    let object = |symbol| Object::new(Place::Symbol(symbol), 0);
-    while let Some(symbol) = pending.pop() {
-        used.entry(object(symbol)).or_default();
-        for next in module.data[symbol].iter().flat_map(|data| data.referenced_symbols()) {
-            if let std::collections::hash_map::Entry::Vacant(entry) = used.entry(object(next)) {
-                entry.insert(None);
-                pending.push(next);
-            }
-        }
-    }
-    used
 }

@@ -5,14 +5,13 @@
 
 use std::ops::{Index, IndexMut};
 
+use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, reverse_postorder};
 use crate::{
     Block, CallId, InlineSite, InlinedCall, Name, Op, Pos, Signature, Slot, Symbol, Terminator, Type, Value, Values,
-    table,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -251,62 +250,6 @@ impl Function {
             data.terminator.uses_mut().for_each(|value| *value = self.resolve(*value));
         }
         self.blocks = blocks;
-    }
-
-    /// Drops all garbage, unused slots included, and numbers blocks and values afresh in reverse postorder.
-    pub fn compact(&mut self) {
-        let order = reverse_postorder(self);
-        let mut old_blocks = std::mem::take(&mut self.blocks);
-        let mut new = Function::without_blocks(std::mem::take(&mut self.signature));
-        let mut values: SecondaryMap<Value, PackedOption<Value>> = table(self.values.len());
-        let mut slots: SecondaryMap<Slot, PackedOption<Slot>> = SecondaryMap::new();
-        let mut blocks = SecondaryMap::with_default(self.entry());
-        blocks.resize(old_blocks.len());
-        for (index, &block) in order.iter().enumerate() {
-            blocks[block] = Block::from_u32(index as u32);
-        }
-        new.values.reserve(self.values.len());
-        new.blocks.reserve(order.len());
-        new.constants.reserve(self.constants.len());
-        // A definition dominates its uses, so only a constant can be met before it has been moved.
-        let mut moved = |new: &mut Function, value: Value| {
-            let value = self.resolve(value);
-            if values[value].is_none() {
-                let data = self.values[value];
-                values[value] = match data.op {
-                    Op::SlotAddress(slot, offset) => {
-                        let kept = slots[slot].expand().unwrap_or_else(|| new.slots.push(self.slots[slot]));
-                        slots[slot] = kept.into();
-                        new.slot_address(kept, offset)
-                    }
-                    op if op.is_constant() => new.intern(op, data.ty),
-                    _ => new.values.push(data),
-                }
-                .into();
-            }
-            values[value].unwrap()
-        };
-        for &block in &order {
-            let mut data = std::mem::take(&mut old_blocks[block]);
-            data.insts.retain(|&inst| !matches!(self[inst].op, Op::Alias(_)));
-            data.params.iter_mut().for_each(|param| *param = moved(&mut new, *param));
-            for inst in &mut data.insts {
-                let mut op = self[*inst].op;
-                if let Op::Call(id) = &mut op {
-                    let mut call = self.calls[*id].clone();
-                    call.operands.iter_mut().for_each(|value| *value = moved(&mut new, *value));
-                    *id = new.calls.push(call);
-                }
-                op.operands_mut().iter_mut().for_each(|value| *value = moved(&mut new, *value));
-                *inst = moved(&mut new, *inst);
-                new[*inst].op = op;
-            }
-            data.terminator.uses_mut().for_each(|value| *value = moved(&mut new, *value));
-            data.terminator.edges_mut().iter_mut().for_each(|edge| edge.block = blocks[edge.block]);
-            new.blocks.push(data);
-        }
-        let inlined_calls = std::mem::take(&mut self.inlined_calls);
-        *self = Function { inlining: self.inlining, pos: self.pos, inlined_calls, ..new };
     }
 
     /// The symbols that reachable code names, with repeats.

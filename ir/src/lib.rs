@@ -6,6 +6,7 @@
 //! [`verify`] lists the rules, [`text`] prints and parses the form, [`eval`] says what each operation computes, and
 //! [`graph`] has the control-flow analyses, which machine IR shares. [`parallel`] spreads functions over threads.
 
+mod compact;
 mod entities;
 pub mod eval;
 mod function;

@@ -206,7 +206,12 @@ impl Module {
         while let Some(symbol) = pending.pop() {
             pending.extend(self.references_of(symbol).into_iter().filter(|&next| reached.insert(next)));
         }
-        for symbol in self.symbols.keys().filter(|&symbol| !reached.contains(symbol)) {
+        self.retain(&reached);
+    }
+
+    /// Drops the definitions of all other symbols.
+    pub fn retain(&mut self, kept: &EntitySet<Symbol>) {
+        for symbol in self.symbols.keys().filter(|&symbol| !kept.contains(symbol)) {
             self.functions[symbol] = None;
             self.data[symbol] = None;
         }

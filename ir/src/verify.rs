@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 
 use crate::graph::{Cfg, Dominators};
 use crate::{
-    BinaryOp, Block, Data, Datum, Function, Module, Op, Param, Symbol, Terminator, Type, UnaryOp, Value, require,
+    BinaryOp, Block, Data, Datum, Function, Module, Op, Param, Signature, Symbol, Terminator, Type, UnaryOp, Value,
+    require,
 };
 
 /// The largest object or slot, in bytes.
@@ -156,14 +157,7 @@ impl Verifier<'_> {
             Op::Store(_, access) => shape(&[I32, access.width.ty()], ty == Void),
             Op::Copy(_, extent) => shape(&[I32, I32], ty == Void).and(object(extent.size, extent.align)),
             Op::Fill(.., extent) => shape(&[I32], ty == Void).and(object(extent.size, extent.align)),
-            Op::Call(call) => {
-                let signature = &func.calls[call].signature;
-                let wanted: Vec<Type> = std::iter::once(I32).chain(signature.params.iter().map(|p| p.ty())).collect();
-                let is_huge = |param: &Param| matches!(*param, Param::Memory { size, .. } if size > MAX_ARGUMENT_SIZE);
-                require(!signature.params.iter().any(is_huge), "an argument is over 256 KiB")?;
-                params(&signature.params).and(results(&signature.results))?;
-                shape(&wanted, ty == signature.first_result())
-            }
+            Op::Call(call) => self.call(inst, &func.calls[call].signature),
             Op::CallResult(call, index) => {
                 let Op::Call(call) = func[call].op else { return Err("the operand is not a call".to_owned()) };
                 let result = func.calls[call].signature.results.get(usize::from(index));
@@ -175,6 +169,15 @@ impl Verifier<'_> {
             Op::StackSave => shape(&[], ty == I32),
             Op::StackRestore(_) => shape(&[I32], ty == Void),
         }
+    }
+
+    fn call(&self, inst: Value, signature: &Signature) -> Check {
+        let is_huge = |param: &Param| matches!(*param, Param::Memory { size, .. } if size > MAX_ARGUMENT_SIZE);
+        require(!signature.params.iter().any(is_huge), "an argument is over 256 KiB")?;
+        params(&signature.params).and(results(&signature.results))?;
+        let wanted = std::iter::once(Type::I32).chain(signature.params.iter().map(|param| param.ty()));
+        self.types(self.func.operands(inst), wanted, "operands")?;
+        require(self.func[inst].ty == signature.first_result(), "the operation does not apply to these types")
     }
 
     fn terminator(&self, block: Block) -> Check {

@@ -109,11 +109,9 @@ impl Selector<'_> {
                 self.branch(*condition);
             }
             Terminator::Table { index, .. } => {
-                self.out[from].successors = stops.into();
-                self.out[from].successors.sort_unstable();
-                self.out[from].successors.dedup();
-                let place = Place::Table(self.out.tables.push(stops.to_vec()));
-                self.jump_through(place, *index);
+                let jumps = self.out.tables.push(stops.to_vec());
+                self.out.jump_through(from, jumps);
+                self.jump_by_index(Place::Table(jumps), *index);
             }
             Terminator::Return(results) => self.leave(results),
             Terminator::Trap => _ = self.emit(Opcode::Trap, &[], Imm::None),
@@ -122,7 +120,7 @@ impl Selector<'_> {
         }
     }
 
-    fn jump_through(&mut self, table: Place, index: Value) {
+    fn jump_by_index(&mut self, table: Place, index: Value) {
         // A table that starts at case `n` is indexed by `x - n`, which the load's offset can do instead.
         let (index, offset) = match self.func[index].op {
             Op::Binary(nova_ir::BinaryOp::Add, [base, shift], _) if self.facts[index].uses == 1 => self

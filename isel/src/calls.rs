@@ -11,28 +11,20 @@ use nova_mips::mir::{Area, Imm, Operand, Reg, VReg};
 use nova_mips::{Opcode, PReg, RegSet};
 use smallvec::SmallVec;
 
-use crate::memory::{Address, constant_load};
+use crate::constants::constant_load;
+use crate::memory::Address;
 use crate::selector::Selector;
 
 type Operands = SmallVec<[Operand; 8]>;
 
 /// What a Linux system call may change, beside `$v0` and `$a3`.
-const LINUX_SYSCALL_CLOBBERS: RegSet = RegSet::of(&[
-    PReg::AT,
-    PReg::V1,
-    PReg::T0,
-    PReg::T1,
-    PReg::T2,
-    PReg::T3,
-    PReg::T4,
-    PReg::T5,
-    PReg::T6,
-    PReg::T7,
-    PReg::T8,
-    PReg::T9,
-    PReg::HI,
-    PReg::LO,
-]);
+const LINUX_SYSCALL_CLOBBERS: RegSet = RegSet::span(PReg::T0, PReg::T7)
+    .with(PReg::T8)
+    .with(PReg::T9)
+    .with(PReg::AT)
+    .with(PReg::V1)
+    .with(PReg::HI)
+    .with(PReg::LO);
 
 impl Selector<'_> {
     pub fn call(&mut self, inst: Value, id: CallId) {

@@ -14,8 +14,14 @@ const ZERO: Reg = Reg::Physical(PReg::ZERO);
 struct Test {
     opcode: Opcode,
     left: Value,
-    right: Result<i32, Value>,
+    right: Right,
     holds_if_set: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Right {
+    Immediate(i32),
+    Value(Value),
 }
 
 /// Where a condition can be read.
@@ -41,9 +47,9 @@ impl Selector<'_> {
         let number = self.func.as_int(right);
         if let Eq | Ne = condition {
             let (opcode, right) = match number {
-                Some(number) if fits_unsigned(number) => (Xori, Ok(number)),
-                Some(number) if fits_signed(number.wrapping_neg()) => (Addiu, Ok(-number)),
-                _ => (Xor, Err(right)),
+                Some(number) if fits_unsigned(number) => (Xori, Right::Immediate(number)),
+                Some(number) if fits_signed(number.wrapping_neg()) => (Addiu, Right::Immediate(-number)),
+                _ => (Xor, Right::Value(right)),
             };
             return Test { opcode, left, right, holds_if_set: condition == Ne };
         }
@@ -56,17 +62,19 @@ impl Selector<'_> {
             None => None,
         };
         match bound {
-            Some(bound) => Test { opcode: with_immediate, left, right: Ok(bound), holds_if_set: is_below },
-            None if splits_above => {
-                Test { opcode: with_register, left: right, right: Err(left), holds_if_set: !is_below }
+            Some(bound) => {
+                Test { opcode: with_immediate, left, right: Right::Immediate(bound), holds_if_set: is_below }
             }
-            None => Test { opcode: with_register, left, right: Err(right), holds_if_set: is_below },
+            None if splits_above => {
+                Test { opcode: with_register, left: right, right: Right::Value(left), holds_if_set: !is_below }
+            }
+            None => Test { opcode: with_register, left, right: Right::Value(right), holds_if_set: is_below },
         }
     }
 
     /// The register of a comparison's test. Unless that is one of its operands, it is set where the comparison stands.
     fn test_register(&mut self, compare: Value, test: &Test) -> Reg {
-        if (test.opcode, test.right) == (Xori, Ok(0)) {
+        if (test.opcode, test.right) == (Xori, Right::Immediate(0)) {
             return self.reg(test.left);
         }
         let is_the_result = test.holds_if_set && matches!(test.opcode, Slt | Slti | Sltu | Sltiu);
@@ -100,9 +108,12 @@ impl Selector<'_> {
 
     fn emit_test(&mut self, result: VReg, test: &Test) {
         let left = self.reg(test.left);
-        match test.right.map_err(|right| self.reg(right)) {
-            Ok(number) => self.emit_into(result, test.opcode, &[left], Imm::Int(number)),
-            Err(right) => self.emit_into(result, test.opcode, &[left, right], Imm::None),
+        match test.right {
+            Right::Immediate(number) => self.emit_into(result, test.opcode, &[left], Imm::Int(number)),
+            Right::Value(right) => {
+                let right = self.reg(right);
+                self.emit_into(result, test.opcode, &[left, right], Imm::None);
+            }
         }
     }
 

@@ -1,14 +1,12 @@
-//! Loads, stores, their addressing, constants, and the parts of the frame that the program names.
+//! Loads, stores and their addressing.
 
-use nova_ir::{Access, BinaryOp, Op, Slot, Type, Value, Width};
-use nova_mips::mir::{Area, Imm, Part, Place, Reg, SlotData, VReg};
+use nova_ir::{Access, BinaryOp, Op, Value, Width};
+use nova_mips::mir::{Area, Imm, Part, Place, Reg, VReg};
 use nova_mips::{Opcode, PReg};
 
 use crate::plan::NEAR_SLACK;
 use crate::selector::{Selector, fits_signed};
 use crate::shared::Recipe;
-
-const STACK_ALIGN: u32 = 8;
 
 /// The operands of a load or store.
 pub(crate) struct Address {
@@ -134,7 +132,7 @@ impl Selector<'_> {
         index.map_or(base, |index| self.shared.request(&mut self.out, Recipe::Sum(index, base)).into())
     }
 
-    fn is_near(&self, place: Place, offset: i32) -> bool {
+    pub fn is_near(&self, place: Place, offset: i32) -> bool {
         let Place::Symbol(symbol) = place else { return self.plan.literals_are_near };
         let size = self.plan.module.data[symbol].as_ref().map_or(0, |data| data.size as i32);
         self.plan.near.contains(symbol) && (-NEAR_SLACK..size + NEAR_SLACK).contains(&offset)
@@ -147,99 +145,4 @@ impl Selector<'_> {
             .expand()
             .is_some_and(|home| self.loops.innermost(home) == self.loops.innermost(self.block))
     }
-
-    pub fn frame_base(&self) -> Reg {
-        if self.out.has_frame_pointer() { PReg::FP.into() } else { PReg::SP.into() }
-    }
-
-    pub fn shared_constant(&mut self, opcode: Opcode, imm: Imm) -> VReg {
-        self.shared.request(&mut self.out, Recipe::Constant(opcode, imm))
-    }
-
-    pub fn integer(&mut self, number: i32) -> VReg {
-        self.shared_constant(Opcode::Li, Imm::Int(number))
-    }
-
-    pub fn constant(&mut self, value: Value) -> VReg {
-        match (self.func[value].op, self.func[value].ty) {
-            (Op::Const(bits), Type::F32) => self.float_constant(Type::F32, Place::Single(bits as u32)),
-            (Op::Const(bits), Type::F64) => {
-                self.float_constant(Type::F64, Place::Double([bits as u32, (bits >> 32) as u32]))
-            }
-            (Op::Const(bits), _) => self.integer(bits as i32),
-            (Op::SymbolAddress(symbol, offset), _) => self.symbol_address(Place::Symbol(symbol), offset),
-            (Op::SlotAddress(slot, offset), _) => match self.aligned_slots.get(&slot) {
-                Some(&start) => self.plus(start, offset),
-                None => self.shared_constant(Opcode::La, Imm::Frame(Area::Slot(slot), offset)),
-            },
-            (op, _) => unreachable!("{op:?} is no constant"),
-        }
-    }
-
-    fn plus(&mut self, base: VReg, offset: i32) -> VReg {
-        let offset = self.integer(offset);
-        self.shared.request(&mut self.out, Recipe::Sum(base, offset.into()))
-    }
-
-    fn symbol_address(&mut self, place: Place, offset: i32) -> VReg {
-        if self.is_near(place, offset) {
-            self.shared_constant(Opcode::La, Imm::Address(Part::Near, place, offset))
-        } else if offset < 0 && !self.plan.options.target.is_linux() {
-            let start = self.symbol_address(place, 0);
-            self.plus(start, offset)
-        } else {
-            self.shared_constant(Opcode::La, Imm::Address(Part::Whole, place, offset))
-        }
-    }
-
-    fn float_constant(&mut self, ty: Type, place: Place) -> VReg {
-        if self.plan.literals_are_near {
-            self.shared_constant(constant_load(ty), Imm::Address(Part::Near, place, 0))
-        } else if self.plan.options.target.is_linux() {
-            let high = self.shared_constant(Opcode::Lui, Imm::Address(Part::High, place, 0));
-            self.shared.request(&mut self.out, Recipe::Load(ty, high, Imm::Address(Part::Low, place, 0)))
-        } else {
-            self.shared_constant(constant_load(ty), Imm::Address(Part::Whole, place, 0))
-        }
-    }
-
-    /// A slot that wants more alignment than the stack has gets room to be aligned at run time.
-    pub fn lay_out_slots(&mut self) {
-        for (slot, data) in &self.func.slots {
-            let padding = data.align.saturating_sub(STACK_ALIGN);
-            self.out.slots.push(SlotData {
-                size: data.size + padding,
-                align: data.align.min(STACK_ALIGN),
-                name: data.name,
-            });
-            if padding > 0 {
-                let start = self.out.add_vreg(Type::I32);
-                self.aligned_slots.insert(slot, start);
-            }
-        }
-    }
-
-    pub fn align_slots(&mut self) {
-        let slots: Vec<Slot> = self.func.slots.keys().filter(|slot| self.aligned_slots.contains_key(slot)).collect();
-        for slot in slots {
-            let align = self.func.slots[slot].align as i32;
-            let last = self.shared_constant(Opcode::La, Imm::Frame(Area::Slot(slot), align - STACK_ALIGN as i32));
-            let inputs = [last.into(), self.integer(-align).into()];
-            self.emit_into(self.aligned_slots[&slot], Opcode::And, &inputs, Imm::None);
-        }
-    }
-
-    pub fn allocate(&mut self, inst: Value, size: Value) {
-        let size = self.reg(size);
-        let padded = self.temporary(Opcode::Addiu, &[size], Imm::Int(STACK_ALIGN as i32 - 1));
-        let mask = self.integer(-(STACK_ALIGN as i32));
-        let rounded = self.temporary(Opcode::And, &[padded.into(), mask.into()], Imm::None);
-        self.emit(Opcode::Subu, &[PReg::SP.into(), PReg::SP.into(), rounded.into()], Imm::None);
-        self.define(inst, Opcode::Addiu, &[PReg::SP.into()], Imm::Frame(Area::Dynamic, 0));
-    }
-}
-
-/// The load from memory that never changes.
-pub(crate) fn constant_load(ty: Type) -> Opcode {
-    Opcode::by_type(ty, [Opcode::LwConst, Opcode::Lwc1Const, Opcode::Ldc1Const])
 }

@@ -11,6 +11,9 @@ use nova_mips::mir::{Constraint, Function, Imm, Inst, Reg, VReg};
 use nova_mips::{Effect, Opcode};
 use rustc_hash::FxHashMap;
 
+/// Registers could not hold more in front of one loop, and each costs the allocator a step in every block of it.
+const MOST_HOISTED: u8 = 96;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Recipe {
     Constant(Opcode, Imm),
@@ -46,6 +49,7 @@ impl Shared {
             func,
             analyses,
             recipes: self.recipes,
+            hoisted: SecondaryMap::new(),
             block: entry,
             pos: Pos::default(),
             insts: Vec::new(),
@@ -63,6 +67,8 @@ struct Placer<'a> {
     recipes: SecondaryMap<VReg, Option<Recipe>>,
     /// The last register made for each stand-in, and its block.
     latest: SecondaryMap<VReg, Option<(VReg, Block)>>,
+    /// How many values have been hoisted into each block.
+    hoisted: SecondaryMap<Block, u8>,
     block: Block,
     pos: Pos,
     /// The current block so far.
@@ -127,6 +133,7 @@ impl Placer<'_> {
         let around = std::iter::successors(loops.innermost(user), |&inner| loops.parent(inner));
         let before = around.take(8).filter_map(|this| dominators.parent(loops.header(this)));
         before
+            .filter(|&block| self.hoisted[block] < MOST_HOISTED)
             .fold(user, |best, block| if self.func[block].frequency < self.func[best].frequency { block } else { best })
     }
 
@@ -146,6 +153,7 @@ impl Placer<'_> {
             inst.pos = self.pos;
             self.insts.push(inst);
         } else {
+            self.hoisted[home] = self.hoisted[home].saturating_add(1);
             let insts = &mut self.func[home].insts;
             inst.pos = insts[insts.len() - 1].pos;
             insts.insert(insts.len() - 1, inst);

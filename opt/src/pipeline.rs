@@ -114,12 +114,12 @@ pub fn prepare_library(module: &mut Module) {
     run_on_program(&[FINISH], &mut program, &());
 }
 
-/// Optimises a linked module, and drops what its roots do not reach.
+/// Optimises a linked module, and drops what its roots no longer reach.
 pub fn optimize(module: &mut Module, options: &Options, observer: &dyn Observer) {
     if options.level > O0 {
         run_on_program(OPTIMIZE, &mut Program::new(module, options), observer);
+        module.retain_reachable(options.roots.iter().copied());
     }
-    module.retain_reachable(options.roots.iter().copied());
 }
 
 /// Brings these functions into the form that instruction selection accepts, and compacts them. Symbols that have no

@@ -7,6 +7,7 @@ mod formats;
 mod headers;
 mod start;
 
+use cranelift_entity::EntitySet;
 use nova_ir::{Linkage, Module, Symbol, text};
 use nova_mips::Target;
 use nova_mips::code::DATA_END;
@@ -29,38 +30,54 @@ pub fn link_program(module: &mut Module) -> Result<Symbol, LinkError> {
     let signature = module.function(main).ok_or(LinkError::NoMain)?.signature.clone();
     adopt_library_names(module);
     formats::lower(module);
-    module.retain_reachable([main]);
-    link_from(module, references(module), true)?;
+    let mut linker = Linker { is_whole_program: true, ..Linker::default() };
+    linker.follow(module, &[main])?;
+    module.retain(&linker.reached);
     let start = start::define(module, main, signature);
-    link_from(module, module.references_of(start), true)?;
+    linker.follow(module, &[start])?;
     Ok(start)
 }
 
-/// Loads the library definitions that the module refers to and lacks, and gives the functions among them.
-/// Symbols of the program may stay undefined.
-pub fn link(module: &mut Module) -> Result<Vec<Symbol>, LinkError> {
-    link_from(module, references(module), false)
+/// Loads the library definitions that the roots reach and the module lacks, and gives the functions among them.
+/// What the roots do not reach is dropped. Symbols of the program may stay undefined.
+pub fn link(module: &mut Module, roots: &[Symbol]) -> Result<Vec<Symbol>, LinkError> {
+    let mut linker = Linker::default();
+    linker.follow(module, roots)?;
+    module.retain(&linker.reached);
+    Ok(linker.loaded_functions)
 }
 
-fn references(module: &Module) -> Vec<Symbol> {
-    module.symbols().keys().flat_map(|symbol| module.references_of(symbol)).collect()
+#[derive(Default)]
+struct Linker {
+    is_whole_program: bool,
+    reached: EntitySet<Symbol>,
+    loaded_functions: Vec<Symbol>,
 }
 
-fn link_from(module: &mut Module, mut pending: Vec<Symbol>, whole_program: bool) -> Result<Vec<Symbol>, LinkError> {
-    let mut functions = Vec::new();
-    while let Some(symbol) = pending.pop() {
+impl Linker {
+    fn follow(&mut self, module: &mut Module, roots: &[Symbol]) -> Result<(), LinkError> {
+        let mut pending = roots.to_vec();
+        while let Some(symbol) = pending.pop() {
+            if self.reached.insert(symbol) {
+                self.load(module, symbol)?;
+                pending.append(&mut module.references_of(symbol));
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, module: &mut Module, symbol: Symbol) -> Result<(), LinkError> {
         let (name, in_library) = (module.name_of(symbol), module.linkage(symbol) == Linkage::Library);
-        let is_left_to_others = if in_library { name == DATA_END } else { !whole_program };
+        let is_left_to_others = if in_library { name == DATA_END } else { !self.is_whole_program };
         if module.is_defined(symbol) || is_left_to_others {
-            continue;
+            return Ok(());
         }
         let definition = Archive::of(module).definition(name).filter(|_| in_library);
         let definition = definition.ok_or_else(|| LinkError::Undefined(name.to_owned()))?;
         text::parse_definitions(definition, module).map_err(|_| LinkError::Undefined(module.name_of(symbol).into()))?;
-        pending.extend(module.references_of(symbol));
-        functions.extend(module.function(symbol).map(|_| symbol));
+        self.loaded_functions.extend(module.function(symbol).map(|_| symbol));
+        Ok(())
     }
-    Ok(functions)
 }
 
 /// A name that the program uses and does not define is the library's, if a header declares it.

@@ -8,8 +8,14 @@ fn link(target: &str, source: &str) -> Module {
     let source = format!("#include <stdio.h>\n#include <stdlib.h>\n{source}");
     let input = Input::Memory { name: "test.nova".into(), bytes: source.into() };
     let (include_dirs, definitions) = (Vec::new(), Vec::new());
-    let options =
-        Options { target: target.into(), endian: Endian::Little, include_dirs, definitions, is_library: false };
+    let options = Options {
+        target: target.into(),
+        endian: Endian::Little,
+        include_dirs,
+        definitions,
+        is_library: false,
+        confines_includes: false,
+    };
     let mut module = nova_frontend::compile(&[input], &options, &Headers).module.expect("the source should compile");
     nova_runtime::link_program(&mut module).expect("the program should link");
     assert_eq!(verify::module(&module), Ok(()));

@@ -24,10 +24,10 @@ impl Pipeline {
         let roots = self.monitor.run("link", None, || {
             if self.options.library {
                 let is_exported = |&it: &Symbol| module.linkage(it) == Linkage::Public && module.is_defined(it);
-                let exported = module.symbols().keys().filter(is_exported).collect();
-                nova_runtime::link(module).map(|_| exported)
+                let exported: Vec<Symbol> = module.symbols().keys().filter(is_exported).collect();
+                nova_runtime::link(module, &exported).map(|_| exported)
             } else if let Some(start) = start {
-                nova_runtime::link(module).map(|_| vec![start])
+                nova_runtime::link(module, &[start]).map(|_| vec![start])
             } else {
                 nova_runtime::link_program(module).map(|start| vec![start])
             }
@@ -69,10 +69,9 @@ impl Pipeline {
         while !waiting.is_empty() {
             nova_opt::legalize(module, &waiting, &options, &self.monitor);
             self.monitor.verified("legalize", module)?;
-            waiting =
-                self.monitor.run("link", None, || nova_runtime::link(module)).map_err(|error| self.refuse(error))?;
+            let loaded = self.monitor.run("link", None, || nova_runtime::link(module, &options.roots));
+            waiting = loaded.map_err(|error| self.refuse(error))?;
         }
-        self.monitor.run("link", None, || module.retain_reachable(options.roots.iter().copied()));
         Ok(options.roots)
     }
 

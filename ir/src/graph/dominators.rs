@@ -1,4 +1,4 @@
-//! The dominator tree (Cooper, Harvey and Kennedy, 2001), with constant-time queries.
+//! The dominator tree (the Semi-NCA algorithm of Georgiadis, 2005), with constant-time queries.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -23,9 +23,9 @@ struct Node {
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Dominators {
         let order = cfg.order();
-        let parents = immediate_dominators(cfg);
+        let parents = Search::new(cfg).into_dominators();
         let mut nodes: SecondaryMap<Block, Node> = table(cfg.block_count());
-        let tree_edges = || (1..order.len()).map(|index| (order[parents[index] as usize], order[index]));
+        let tree_edges = || order[1..].iter().map(|&block| (parents.parent_of(block), block));
         // Later children are placed first, so at first each is counted from the end of its parent's subtree.
         for (parent, block) in tree_edges().rev() {
             let size = nodes[block].size + 1;
@@ -68,37 +68,79 @@ impl Dominators {
     }
 }
 
-/// Indexed by, and holding, positions in reverse postorder.
-fn immediate_dominators(cfg: &Cfg) -> Vec<u32> {
-    let mut parents = vec![UNKNOWN; cfg.order().len()];
-    parents[0] = 0;
-    let is_reentered = |&index: &usize| {
-        cfg.predecessors(cfg.order()[index]).last().is_some_and(|&from| cfg.position(from) as usize >= index)
-    };
-    loop {
-        for index in 1..parents.len() {
-            parents[index] = meeting_point(cfg, &parents, index);
-        }
-        // Any other block has just been worked out from all its predecessors. One sweep does for a reducible graph.
-        if (1..parents.len()).filter(is_reentered).all(|index| meeting_point(cfg, &parents, index) == parents[index]) {
-            return parents;
-        }
-    }
+/// A depth-first search. Its vertices are numbered from 1 in preorder, so 0 is none.
+struct Search<'a> {
+    cfg: &'a Cfg,
+    numbers: SecondaryMap<Block, u32>,
+    vertices: Vec<Vertex>,
 }
 
-const UNKNOWN: u32 = u32::MAX;
+#[derive(Clone, Copy)]
+struct Vertex {
+    block: Block,
+    /// In the search, and at the end in the dominator tree.
+    parent: u32,
+    semidominator: u32,
+    /// A shortcut up the search tree, and the least semidominator on the way from here to just below it.
+    ancestor: u32,
+    least: u32,
+}
 
-/// The nearest common ancestor, in the tree so far, of a block's predecessors.
-#[inline]
-fn meeting_point(cfg: &Cfg, parents: &[u32], index: usize) -> u32 {
-    // Latest first: the running result then only climbs, which keeps a long `else if` chain linear.
-    let positions = cfg.predecessors(cfg.order()[index]).iter().rev().map(|&from| cfg.position(from));
-    let known = positions.filter(|&from| parents[from as usize] != UNKNOWN);
-    let common = known.reduce(|mut one, mut other| {
-        while one != other {
-            if one > other { one = parents[one as usize] } else { other = parents[other as usize] }
+impl<'a> Search<'a> {
+    fn new(cfg: &'a Cfg) -> Search<'a> {
+        let vertex = |block, parent, own| Vertex { block, parent, semidominator: own, ancestor: parent, least: own };
+        let mut search =
+            Search { cfg, numbers: table(cfg.block_count()), vertices: Vec::with_capacity(cfg.order().len() + 1) };
+        search.vertices.push(vertex(cfg.order()[0], 0, 0));
+        let mut pending = Vec::with_capacity(16);
+        pending.push((cfg.order()[0], 0));
+        while let Some((block, parent)) = pending.pop() {
+            if search.numbers[block] == 0 {
+                let number = search.vertices.len() as u32;
+                search.numbers[block] = number;
+                search.vertices.push(vertex(block, parent, number));
+                cfg.successors(block).iter().for_each(|&next| pending.push((next, number)));
+            }
         }
-        one
-    });
-    common.expect("a block comes after one of its predecessors")
+        search
+    }
+
+    fn into_dominators(mut self) -> Self {
+        let mut path = Vec::new();
+        for number in (2..self.vertices.len()).rev() {
+            let predecessors = self.cfg.predecessors(self.vertices[number].block).iter();
+            let least = predecessors.map(|&from| self.least_above(self.numbers[from], number as u32, &mut path)).min();
+            let vertex = &mut self.vertices[number];
+            vertex.semidominator = least.expect("only the entry has no predecessor");
+            vertex.least = vertex.semidominator;
+        }
+        for number in 2..self.vertices.len() {
+            let Vertex { mut parent, semidominator, .. } = self.vertices[number];
+            while parent > semidominator {
+                parent = self.vertices[parent as usize].parent;
+            }
+            self.vertices[number].parent = parent;
+        }
+        self
+    }
+
+    /// The least semidominator of a vertex and those of its ancestors that come after `limit`. It shortens the way there.
+    #[inline]
+    fn least_above(&mut self, number: u32, limit: u32, path: &mut Vec<usize>) -> u32 {
+        let mut top = number as usize;
+        while self.vertices[top].ancestor > limit {
+            path.push(top);
+            top = self.vertices[top].ancestor as usize;
+        }
+        while let Some(below) = path.pop() {
+            let Vertex { ancestor, least, .. } = self.vertices[top];
+            let vertex = &mut self.vertices[below];
+            (vertex.ancestor, vertex.least, top) = (ancestor, least.min(vertex.least), below);
+        }
+        self.vertices[number as usize].least
+    }
+
+    fn parent_of(&self, block: Block) -> Block {
+        self.vertices[self.vertices[self.numbers[block] as usize].parent as usize].block
+    }
 }

@@ -8,6 +8,8 @@ use crate::{Block, table};
 /// How often a loop is taken to run when nothing else is known.
 const USUAL_TRIPS: f32 = 10.0;
 const MOST_TRIPS: f32 = 100.0;
+/// A loop with more levels of loops inside it makes the usual trips. That keeps deep nests linear.
+const TALLEST_LOOP: u32 = 12;
 /// Keeps the estimates of deep nests and long chains finite and above zero.
 const RANGE: (f32, f32) = (1e-12, 1e12);
 
@@ -43,9 +45,16 @@ impl Frequencies {
         let mut frequencies = Frequencies { blocks: table(cfg.block_count()), chances };
         let mut trips = SecondaryMap::with_default(1.0);
         trips.resize(if loops.iter().len() > 0 { cfg.block_count() } else { 0 });
+        let mut heights: SecondaryMap<Loop, u32> = table(loops.iter().len());
         for this in loops.iter() {
-            let returning = frequencies.propagate(loops.blocks(this), cfg, loops, &trips);
-            trips[loops.header(this)] = 1.0 / (1.0 - returning).max(1.0 / MOST_TRIPS);
+            trips[loops.header(this)] = if heights[this] > TALLEST_LOOP {
+                USUAL_TRIPS
+            } else {
+                1.0 / (1.0 - frequencies.propagate(loops.blocks(this), cfg, loops, &trips)).max(1.0 / MOST_TRIPS)
+            };
+            if let Some(parent) = loops.parent(this) {
+                heights[parent] = heights[parent].max(heights[this] + 1);
+            }
         }
         frequencies.propagate(loops.order(), cfg, loops, &trips);
         frequencies

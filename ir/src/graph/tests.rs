@@ -1,9 +1,11 @@
+//! The analyses, on graphs that are given as tables.
+
 use super::*;
 
 /// The successors of each block.
-struct Table(&'static [&'static [u32]]);
+struct Table<'a>(&'a [&'a [u32]]);
 
-impl Graph for Table {
+impl Graph for Table<'_> {
     fn block_count(&self) -> usize {
         self.0.len()
     }
@@ -27,6 +29,27 @@ fn dominators_ignore_unreachable_blocks() {
     assert_eq!(dominators.common(b(3), b(5)), b(1));
     assert!(dominators.dominates(b(2), b(4)) && !dominators.dominates(b(3), b(4)));
     assert!(!dominators.dominates(b(0), b(6)));
+}
+
+#[test]
+fn a_block_dominates_those_that_cannot_be_reached_without_it() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for size in (2..14).cycle().take(3000) {
+        let edges: Vec<Vec<u32>> = (0..size).map(|_| (0..rng.u32(..4)).map(|_| rng.u32(1..size)).collect()).collect();
+        let cut_at = |cut: u32| {
+            let lists: Vec<&[u32]> =
+                (0..).zip(&edges).map(|(at, list)| if at == cut { &[][..] } else { list }).collect();
+            Cfg::new(&Table(&lists))
+        };
+        let whole = cut_at(size);
+        let dominators = Dominators::new(&whole);
+        for &above in whole.order() {
+            let cut = cut_at(above.as_u32());
+            for &below in whole.order() {
+                assert_eq!(dominators.dominates(above, below), above == below || !cut.is_reachable(below), "{edges:?}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! SSA is printed as it was read, and bad text is refused at its place.
+
 use super::*;
 
 #[test]

@@ -153,6 +153,14 @@ impl Function {
         })
     }
 
+    /// Gives a block the targets of a jump table as its successors, each once.
+    pub fn jump_through(&mut self, block: Block, table: Table) {
+        let successors = &mut self.blocks[block].successors;
+        *successors = self.tables[table][..].into();
+        successors.sort_unstable();
+        successors.dedup();
+    }
+
     /// Sends the edges from a block to each successor where `redirect` says, in its jump table too.
     pub fn redirect(&mut self, block: Block, redirect: impl Fn(Block) -> Block) {
         let data = &mut self.blocks[block];

@@ -167,24 +167,26 @@ impl Verifier<'_> {
         fixed_registers(inst).and(self.immediate(inst))
     }
 
+    fn physical_operand(&self, reg: PReg, operand: &Operand, role: Option<Role>) -> Check {
+        let class = if operand.access.is_def() { classes::GPR32NONZERO } else { classes::GPR32 };
+        let is_plain_word = matches!(role, Some(Role::Def(ty) | Role::Use(ty)) if Bank::of(ty) == Bank::Int)
+            && operand.constraint == Constraint::Any;
+        require(
+            reg.kind(self.func.reserved) != RegKind::Allocatable,
+            "an allocatable register is named; write `%x: $a0` to ask for one",
+        )?;
+        require(self.target.is_linux() || reg != PReg::AT, "`$at` belongs to the assembler")?;
+        require(
+            is_plain_word && class.members.contains(reg),
+            &format!("{reg} cannot stand here; this needs a value or a {} register", class.name),
+        )
+    }
+
     fn operand(&self, inst: &Inst, operand: &Operand, role: Option<Role>) -> Check {
         let vreg = match operand.reg {
             Reg::Virtual(vreg) => vreg,
             Reg::Physical(PReg::RA) if inst.opcode == Opcode::Ret && role.is_some() => return Ok(()),
-            Reg::Physical(reg) => {
-                let class = if operand.access.is_def() { classes::GPR32NONZERO } else { classes::GPR32 };
-                let is_plain_word = matches!(role, Some(Role::Def(ty) | Role::Use(ty)) if Bank::of(ty) == Bank::Int)
-                    && operand.constraint == Constraint::Any;
-                require(
-                    reg.kind(self.func.reserved) != RegKind::Allocatable,
-                    "an allocatable register is named; write `%x: $a0` to ask for one",
-                )?;
-                require(self.target.is_linux() || reg != PReg::AT, "`$at` belongs to the assembler")?;
-                return require(
-                    is_plain_word && class.members.contains(reg),
-                    &format!("{reg} cannot stand here; this needs a value or a {} register", class.name),
-                );
-            }
+            Reg::Physical(reg) => return self.physical_operand(reg, operand, role),
         };
         let ty = self.func.vregs[vreg].ty;
         if let Some(role) = role.filter(|role| role.ty() != ty) {

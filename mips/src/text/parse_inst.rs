@@ -94,10 +94,7 @@ impl<'a> Parser<'a, '_> {
             }
         }
         if let (Opcode::JumpTable, Some(Place::Table(table))) = (inst.opcode, inst.imm.place()) {
-            let mut targets = self.func.tables[table].clone();
-            targets.sort_unstable();
-            targets.dedup();
-            self.func[block].successors = targets.into();
+            self.func.jump_through(block, table);
         }
         while inst.opcode.is_variadic() && !scanner.at_line_end() && !["}", "clobbers"].contains(&scanner.text()) {
             comma(scanner)?;

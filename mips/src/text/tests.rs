@@ -1,3 +1,5 @@
+//! Machine IR is printed as it was read, and bad text is refused at its place.
+
 use super::*;
 
 #[test]

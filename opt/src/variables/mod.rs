@@ -6,11 +6,14 @@
 //!
 //! Needs: every path from the entry to a use passes a definition.
 
+mod joins;
+
+use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::Lists;
 use nova_ir::{Block, BlockData, Function, Op, Pos, Type, Value, table};
 
+use self::joins::{Joins, Mention};
 use crate::analysis::flow::Flow;
 
 #[derive(Default)]
@@ -70,9 +73,9 @@ impl Variables {
         }
     }
 
-    /// The blocks that define each variable that some block uses without defining it first, in order of variable.
-    fn definitions(&self, func: &Function, flow: &Flow) -> Vec<(Value, Block)> {
-        let (mut definitions, mut crosses_blocks) = (Vec::new(), EntitySet::new());
+    /// The blocks that define each variable, and those that use it before they do. Both are in order of variable.
+    fn mentions(&self, func: &Function, flow: &Flow) -> [Vec<Mention>; 2] {
+        let (mut definitions, mut uses) = (Vec::new(), Vec::new());
         let mut last_defined: SecondaryMap<Value, PackedOption<Block>> = table(func.values.len());
         for &block in flow.cfg.order() {
             let data = &func[block];
@@ -81,7 +84,7 @@ impl Variables {
                     last_defined[variable] = block.into();
                     definitions.push((variable, block));
                 }
-                Some(variable) if last_defined[variable] != block.into() => drop(crosses_blocks.insert(variable)),
+                Some(variable) if last_defined[variable] != block.into() => uses.push((variable, block)),
                 _ => {}
             };
             data.params.iter().for_each(|&param| visit(param, true));
@@ -91,40 +94,30 @@ impl Variables {
             }
             data.terminator.uses().for_each(|value| visit(value, false));
         }
-        definitions.retain(|&(variable, _)| crosses_blocks.contains(variable));
         definitions.sort_by_key(|&(variable, _)| variable);
-
-        definitions
+        uses.sort_by_key(|&(variable, _)| variable);
+        [definitions, uses]
     }
 
     /// Gives the variables that each block gained a parameter for.
     fn place_params(&mut self, func: &mut Function, flow: &Flow) -> Lists<Block, Value> {
-        let (definitions, frontiers) = (self.definitions(func, flow), dominance_frontiers(flow));
-        let mut has_param: SecondaryMap<Block, PackedOption<Value>> = SecondaryMap::new();
-        let (mut added, mut pending) = (Vec::new(), Vec::new());
-        for group in definitions.chunk_by(|one, other| one.0 == other.0).filter(|group| group.len() > 1) {
-            let variable = group[0].0;
-            pending.extend(group.iter().map(|&(_, block)| block));
-            // The variable is dead on entry to any block that this one does not strictly dominate.
-            let top = pending.iter().fold(group[0].1, |top, &block| flow.dominators.common(top, block));
-            while let Some(block) = pending.pop() {
-                for &join in &frontiers[block] {
-                    if has_param[join] != variable.into() && join != top && flow.dominators.dominates(top, join) {
-                        has_param[join] = variable.into();
-                        added.push((join, variable));
-                        pending.push(join);
-                    }
-                }
-            }
+        let ([definitions, uses], mut joins) = (self.mentions(func, flow), Joins::new(flow));
+        for uses in uses.chunk_by(|one, other| one.0 == other.0) {
+            let from = definitions.partition_point(|&(variable, _)| variable < uses[0].0);
+            let definitions = &definitions[from..definitions.partition_point(|&(variable, _)| variable <= uses[0].0)];
+            joins.add(definitions, uses);
         }
-        for &(block, variable) in &added {
+        let mut params = Vec::with_capacity(joins.found.len());
+        for &(variable, block) in &joins.found {
             let param = func.create(Op::Param, func[variable].ty, func[variable].pos);
             func[param].name = func[variable].name;
             self.join(variable, param);
-            // In front, so that a parameter of the same variable that the block had already has the last word.
-            func[block].params.insert(0, param);
+            params.push((block, param));
         }
-        Lists::from_pairs(func.blocks.len(), added.iter().rev().copied())
+        // In front, so that a parameter of the same variable that the block had already has the last word.
+        let params = Lists::from_pairs(func.blocks.len(), params.iter().rev().copied());
+        func.blocks.iter_mut().for_each(|(block, data)| data.params.insert_from_slice(0, &params[block]));
+        Lists::from_pairs(func.blocks.len(), joins.found.iter().rev().map(|&(variable, block)| (block, variable)))
     }
 
     fn rename(&self, func: &mut Function, flow: &Flow, added: &Lists<Block, Value>) {
@@ -158,22 +151,4 @@ impl Variables {
             func[block] = data;
         }
     }
-}
-
-fn dominance_frontiers(flow: &Flow) -> Lists<Block, Block> {
-    let mut pairs = Vec::new();
-    let mut latest: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
-    for &join in flow.cfg.order() {
-        for &from in flow.cfg.predecessors(join) {
-            let mut runner = Some(from);
-            while let Some(block) = runner.filter(|_| runner != flow.dominators.parent(join))
-                && latest[block] != join.into()
-            {
-                latest[block] = join.into();
-                pairs.push((block, join));
-                runner = flow.dominators.parent(block);
-            }
-        }
-    }
-    Lists::from_pairs(flow.cfg.block_count(), pairs.iter().copied())
 }
