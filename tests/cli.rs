@@ -97,6 +97,23 @@ fn hello_world_is_short() {
 }
 
 #[test]
+fn the_output_is_the_same_with_any_number_of_threads() {
+    let function = |n: u32| {
+        format!(
+            "int f{n}(int x) {{ long long sum = x; for (int i = 0; i < x; i++) sum += a[i] / (sum | {n}) + f{}(i);
+             switch (x) {{ case 0: return 4; case 1: return {n}; case 2: return 9; case 3: return 1; case 4: return 7; }}
+             return sum; }}\n",
+            n / 8
+        )
+    };
+    let folder = Folder::with(&format!("int a[99];\n{}", (0..300).map(function).collect::<String>()));
+    let [one, two, seven] = ["1", "2", "7"].map(|threads| {
+        outcome(folder.command("build main.c --library --verify -o -").env("RAYON_NUM_THREADS", threads)).stdout
+    });
+    assert!(one.contains("f299:") && one == two && one == seven);
+}
+
+#[test]
 fn a_failed_build_leaves_the_earlier_output() {
     let folder = Folder::with("int main(void) { return x; }");
     folder.write("main.s", "earlier");
@@ -155,6 +172,11 @@ fn lists_and_reports_go_to_their_streams() {
     let listed = folder.nova("allocators").ok();
     assert!(listed.lines().map(|line| line.split(' ').next().unwrap()).eq(nova::ALLOCATORS.iter().map(|it| it.name())));
     assert!(folder.nova("completions bash").ok().contains("--regalloc"));
+    let summary = folder.nova("--help").ok();
+    for command in ["build", "run", "check", "compare", "explain"] {
+        let help = folder.nova(&format!("{command} --help")).ok();
+        assert!(summary.contains(help.lines().next().unwrap()) && help.contains("--target"), "{help}");
+    }
     assert_eq!(folder.nova("check main.c").ok(), "");
     assert_eq!(folder.nova("run main.c --stats").says(0, "reloads").stdout, "Hello, world!\n");
     folder.nova("build main.c --time-passes").says(0, "total");

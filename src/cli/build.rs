@@ -82,3 +82,53 @@ fn note_size_flags(program: &Program, path: &Path) {
         output::note(&note);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use clap::Parser;
+    use nova::Allocator;
+    use nova::regalloc::{Allocation, Problem, Trace};
+
+    use crate::cli::{Cli, Command};
+
+    /// Fails on a function with a loop.
+    struct Faulty;
+
+    impl Allocator for Faulty {
+        fn name(&self) -> &'static str {
+            "faulty"
+        }
+
+        fn description(&self) -> &'static str {
+            "panics"
+        }
+
+        fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
+            assert!(problem.order().len() < 3, "too many blocks");
+            nova::ALLOCATORS[0].allocate(problem, trace)
+        }
+    }
+
+    #[test]
+    fn an_internal_error_names_the_pass_and_the_function_and_writes_nothing() {
+        // The larger program is compiled on several threads.
+        for functions in [1, 2000] {
+            let folder = tempfile::tempdir().unwrap();
+            let [source, output] = ["main.c", "main.s"].map(|name| folder.path().join(name).display().to_string());
+            let plain: String =
+                (0..functions).map(|n| format!("int f{n}(int x) {{ return x * x + {n}; }}\n")).collect();
+            fs::write(&source, plain + "void spin(volatile int *p) { while (*p) --*p; }").unwrap();
+            let cli = Cli::parse_from(["nova", "build", "--library", &source, "-o", &output]);
+            let Command::Build(mut build) = cli.command else { panic!("the command is `build`") };
+            build.source.compilation.regalloc = &Faulty;
+
+            let (message, status) = build.execute().unwrap_err().describe();
+            for words in ["the pass `allocate`", "the function `spin`", "too many blocks", "open an issue"] {
+                assert!(message.contains(words), "{message}");
+            }
+            assert_eq!((status, folder.path().read_dir().unwrap().count()), (101, 1));
+        }
+    }
+}

@@ -28,7 +28,7 @@ pub struct Compilation {
     /// The register allocator; `nova allocators` describes them
     #[arg(long, value_name = "NAME", default_value = Options::default().allocator.name())]
     #[arg(value_parser = one_of(ALLOCATORS, |allocator| allocator.name()))]
-    regalloc: &'static dyn nova::Allocator,
+    pub regalloc: &'static dyn nova::Allocator,
 
     /// Allocate only N registers of each class, from 4 up
     #[arg(long, value_name = "N", default_value = "all")]
@@ -38,7 +38,8 @@ pub struct Compilation {
     pub settings: Settings,
 }
 
-/// All but the allocator and the number of registers, of which `compare` takes several.
+// All but the allocator and the number of registers, of which `compare` takes several. A doc comment here would become
+// the description of every command.
 #[derive(Args)]
 pub struct Settings {
     /// 0 compiles fastest; 1 optimises but keeps each function and the o32 convention; 2, the default, does everything

@@ -6,6 +6,7 @@ use annotate_snippets::{Group, Level};
 
 use super::output;
 
+#[derive(Debug)]
 pub enum Failure {
     /// An error in the input, for which a diagnostic has been printed.
     Diagnosed,
@@ -24,17 +25,23 @@ pub enum Failure {
 impl Failure {
     /// Prints the failure, and gives the exit status.
     pub fn report(self) -> u8 {
+        let (text, status) = self.describe();
+        output::report(&text);
+        status
+    }
+
+    /// What to print, and the exit status.
+    pub fn describe(self) -> (String, u8) {
         let (message, help, status) = match self {
-            Failure::Diagnosed => return 1,
-            Failure::ClosedPipe => return 141,
+            Failure::Diagnosed => return (String::new(), 1),
+            Failure::ClosedPipe => return (String::new(), 141),
             Failure::Error(message) => (message, None, 1),
             Failure::Usage(message) => (message, Some("`nova help` lists the commands and their options"), 2),
             Failure::Stopped { message, status } => (message, None, status),
             Failure::Internal(message) => (message, Some(HOW_TO_REPORT), 101),
         };
         let help = help.map(|help| Level::HELP.message(help));
-        output::report_groups(&[Group::with_title(Level::ERROR.primary_title(message)).elements(help)]);
-        status
+        (output::render(&[Group::with_title(Level::ERROR.primary_title(message)).elements(help)]), status)
     }
 
     /// A failure to write standard output.

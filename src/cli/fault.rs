@@ -13,7 +13,7 @@ pub fn report(fault: &Fault, module: &Module) {
     let line = fault.stack.iter().find_map(|frame| module.sources.get(frame.line));
     let stack = Level::NOTE.message(format!("call stack, innermost first:\n{}", stack_lines(fault, module).join("\n")));
     let title = Level::ERROR.primary_title(fault.cause.to_string());
-    output::report_groups(&[Group::with_title(title).elements(line.map(snippet)).element(stack)]);
+    output::report(&output::render(&[Group::with_title(title).elements(line.map(snippet)).element(stack)]));
 }
 
 fn snippet(line: SourceLine<'_>) -> Snippet<'_, annotate_snippets::Annotation<'_>> {

@@ -19,13 +19,13 @@ pub fn report(message: &str) {
     _ = io::stderr().write_all(message.as_bytes());
 }
 
-pub fn report_groups(groups: &[Group]) {
+pub fn render(groups: &[Group]) -> String {
     let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
-    report(&(renderer.render(groups) + "\n"));
+    renderer.render(groups) + "\n"
 }
 
 pub fn note(message: &str) {
-    report_groups(&[Group::with_title(Level::NOTE.primary_title(message))]);
+    report(&render(&[Group::with_title(Level::NOTE.primary_title(message))]));
 }
 
 pub fn print(bytes: &[u8]) -> Result<(), Failure> {

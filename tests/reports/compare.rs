@@ -1,3 +1,5 @@
+//! `nova compare`.
+
 use serde_json::Value;
 
 use crate::Folder;

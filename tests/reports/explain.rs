@@ -1,3 +1,5 @@
+//! `nova explain`.
+
 use serde_json::Value;
 
 use crate::Folder;
