@@ -9,10 +9,23 @@ use smallvec::SmallVec;
 
 use crate::{Effect, Opcode, PReg, RegSet, Target, classes};
 
-/// A virtual register.
+/// A virtual register. It is packed so that an operand takes eight bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(C, packed)]
 pub struct VReg(u32);
-entity_impl!(VReg, "%");
+entity_impl!(VReg);
+
+impl fmt::Debug for VReg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "%{}", self.as_u32())
+    }
+}
+
+impl fmt::Display for VReg {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
 
 /// A jump table of one function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

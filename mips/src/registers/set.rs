@@ -5,7 +5,9 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 
 use super::{PReg, classes};
 
+/// A `u128`'s own alignment would pad every instruction.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(C, packed(8))]
 pub struct RegSet(u128);
 
 impl RegSet {
