@@ -160,9 +160,9 @@ fn a_wrong_command_line_has_status_2() {
 #[test]
 fn an_emitted_stage_is_accepted_as_input() {
     let folder = Folder::with(HELLO);
-    for stage in ["ir", "mir"] {
-        folder.write(&format!("main.{stage}"), &folder.nova(&format!("build main.c --emit {stage}")).ok());
-        assert_eq!(folder.nova(&format!("run main.{stage}")).ok(), "Hello, world!\n");
+    for (stage, name) in [("ir", "main.ir"), ("mir", "main.mir"), ("mir", "OTHER.MIR")] {
+        folder.write(name, &folder.nova(&format!("build main.c --emit {stage}")).ok());
+        assert_eq!(folder.nova(&format!("run {name}")).ok(), "Hello, world!\n");
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) enum Input {
 type Parser = fn(&str) -> Result<Input, ParseError>;
 
 fn parser_for(file: &Path) -> Option<Parser> {
-    match file.extension()?.to_str()? {
+    match file.extension()?.to_ascii_lowercase().to_str()? {
         "ir" => Some(|text| nova_ir::text::parse_module(text).map(Input::Ssa)),
         "mir" => Some(|text| nova_mips::text::parse_module(text).map(Input::Machine)),
         _ => None,
