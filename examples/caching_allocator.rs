@@ -10,9 +10,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use nova::mips::mir::{Access, Constraint, InstId, VReg};
+use nova::mips::mir::{InstId, VReg};
 use nova::mips::{PReg, RegSet};
 use nova::regalloc::shared::ParallelMoves;
+use nova::regalloc::shared::memory_model::{assign_operands, pass_arguments};
 use nova::regalloc::{Action, Allocation, Edit, Event, Operand, Problem, SpillSlot, Trace};
 use nova::report::compare::Detail;
 use nova::{Allocator, Comparison, Progress};
@@ -32,52 +33,23 @@ impl Allocator for Caching {
     }
 
     fn allocate(&self, problem: &Problem, trace: &mut Trace) -> Allocation {
-        let mut allocation = Allocation { slot_count: problem.vreg_count() as u32, ..Allocation::new(problem) };
-        let mut moves = ParallelMoves::default();
+        let (mut allocation, mut moves) = (Allocation::with_own_slots(problem), ParallelMoves::default());
         for &block in problem.order() {
             let mut cache = Cache::new();
             for inst in problem.insts(block) {
-                choose_registers(problem, inst, &cache, &mut allocation);
+                assign_operands(problem, inst, &mut allocation, |value, free| pick(problem, &cache, value, free));
                 load_and_store(problem, inst, &mut cache, &mut allocation, trace);
             }
-            if let Some(target) = problem.jump_target(block) {
-                for (&arg, &param) in problem.args(block).iter().zip(problem.params(target)) {
-                    moves.add(arg, slot_of(arg), slot_of(param));
-                }
-                moves.resolve(problem, &mut allocation, problem.terminator(block), RegSet::EMPTY);
-            }
+            pass_arguments(problem, block, &mut moves, &mut allocation);
         }
         allocation
     }
 }
 
-fn slot_of(value: VReg) -> SpillSlot {
-    SpillSlot::from_u32(value.as_u32())
-}
-
-/// Operands that keep their register throughout the instruction have the least choice, so they go first.
-fn choose_registers(problem: &Problem, inst: InstId, cache: &Cache, allocation: &mut Allocation) {
-    let spans = |op: &Operand| op.is_spanning_def() || op.access == Access::LateUse;
-    let mut operands: Vec<_> = problem.numbered_operands(inst).filter(|(_, op)| !op.is_tied_use).collect();
-    operands.sort_by_key(|(_, op)| !spans(op));
-    let mut taken = problem.demands(inst);
-    for (number, op) in operands {
-        let (before, after) = (spans(op) || op.access.is_use(), spans(op) || op.access.is_def());
-        let is_free = |&reg: &PReg| !(before && taken.before.contains(reg) || after && taken.after.contains(reg));
-        let free = problem.registers.order(op.bank).iter().copied().filter(is_free);
-        let best = free.min_by_key(|&reg| (!cache.contains(&(reg, op.vreg)), cache.iter().position(|it| it.0 == reg)));
-        let reg = op.fixed().or(best).expect("a problem has room for each instruction");
-        if before {
-            taken.before.insert(reg);
-        }
-        if after {
-            taken.after.insert(reg);
-        }
-        allocation.registers[number] = Some(reg);
-        if let Constraint::Tied(used) = op.constraint {
-            allocation.registers[problem.operand_numbers(inst).start + usize::from(used)] = Some(reg);
-        }
-    }
+/// The free register that has the value, or else an empty one, or else the least recently used.
+fn pick(problem: &Problem, cache: &Cache, value: VReg, free: RegSet) -> Option<PReg> {
+    let free = problem.registers.order(problem.bank(value)).iter().copied().filter(|&reg| free.contains(reg));
+    free.min_by_key(|&reg| (!cache.contains(&(reg, value)), cache.iter().position(|it| it.0 == reg)))
 }
 
 fn load_and_store(problem: &Problem, inst: InstId, cache: &mut Cache, allocation: &mut Allocation, trace: &mut Trace) {
@@ -91,13 +63,13 @@ fn load_and_store(problem: &Problem, inst: InstId, cache: &mut Cache, allocation
     };
     for (&Operand { vreg: value, .. }, reg) in uses {
         if !cache.contains(&(reg, value)) {
-            allocation.edits.push((inst, Edit::Reload { value, from: slot_of(value), to: reg }));
+            allocation.edits.push((inst, Edit::Reload { value, from: SpillSlot::of(value), to: reg }));
         }
         touch(cache, reg, value);
     }
     cache.retain(|&(reg, _)| !problem.clobbers(inst).contains(reg));
     for (&Operand { vreg: value, .. }, reg) in defs {
-        allocation.edits.push((problem.after(inst), Edit::Spill { value, from: reg, to: slot_of(value) }));
+        allocation.edits.push((problem.after(inst), Edit::Spill { value, from: reg, to: SpillSlot::of(value) }));
         trace.record(|| Event::new(Action::Spill, value, "the cache writes through").at(inst));
         touch(cache, reg, value);
     }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use cranelift_entity::entity_impl;
 use nova_ir::Type;
-use nova_mips::PReg;
+use nova_ir::graph::Lists;
 use nova_mips::mir::{InstId, VReg};
+use nova_mips::{Bank, PReg};
 
 use crate::Problem;
 
@@ -13,6 +14,14 @@ use crate::Problem;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SpillSlot(u32);
 entity_impl!(SpillSlot, "slot");
+
+impl SpillSlot {
+    /// A value's own slot, in an allocation that starts as [`Allocation::with_own_slots`].
+    #[inline]
+    pub fn of(value: VReg) -> SpillSlot {
+        SpillSlot(value.as_u32())
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
@@ -133,8 +142,8 @@ impl Edit {
             | Edit::Reload { value, .. }
             | Edit::Remat { value, .. } => problem.ty(value),
             Edit::Stash { from: reg, .. } | Edit::Unstash { to: reg, .. } => match reg.bank() {
-                nova_mips::Bank::Int => Type::I32,
-                nova_mips::Bank::Float => Type::F64,
+                Bank::Int => Type::I32,
+                Bank::Float => Type::F64,
             },
         }
     }
@@ -158,6 +167,11 @@ impl Allocation {
         Allocation { registers: vec![None; problem.operand_count()], edits: Vec::new(), slot_count: 0 }
     }
 
+    /// The same, with a slot for each value.
+    pub fn with_own_slots(problem: &Problem) -> Allocation {
+        Allocation { slot_count: problem.vreg_count() as u32, ..Allocation::new(problem) }
+    }
+
     pub fn add_slot(&mut self) -> SpillSlot {
         self.slot_count += 1;
         SpillSlot(self.slot_count - 1)
@@ -169,7 +183,7 @@ impl Allocation {
     }
 
     /// The edits before each instruction.
-    pub fn edits_by_inst(&self, problem: &Problem) -> nova_ir::graph::Lists<InstId, Edit> {
-        nova_ir::graph::Lists::from_pairs(problem.inst_count(), self.edits.iter().copied())
+    pub fn edits_by_inst(&self, problem: &Problem) -> Lists<InstId, Edit> {
+        Lists::from_pairs(problem.inst_count(), self.edits.iter().copied())
     }
 }

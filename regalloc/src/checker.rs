@@ -8,7 +8,7 @@ use std::fmt;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use nova_ir::graph::Lists;
-use nova_ir::{Block, Module, Type};
+use nova_ir::{Block, Module, Type, require};
 use nova_mips::mir::{Access, Constraint, InstId, VReg};
 use nova_mips::text::{display_inst, display_vreg};
 use nova_mips::{PReg, RegSet};
@@ -20,7 +20,7 @@ use crate::{Allocation, Edit, Location, Operand, Problem, Source};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CheckError {
     /// An operand's register, or an edit, breaks a rule of the contract by itself.
-    Malformed { at: InstId, rule: &'static str },
+    Malformed { at: InstId, rule: String },
     /// A use would not read its value.
     WrongValue { at: InstId, expected: VReg, register: PReg, found: Found },
 }
@@ -44,7 +44,7 @@ impl CheckError {
         let inst = move |id| display_inst(module, problem.function(), problem.inst(id));
         let value = move |vreg| display_vreg(module, problem.function(), vreg);
         fmt::from_fn(move |f| match *self {
-            CheckError::Malformed { at, rule } => write!(f, "at `{}`: {rule}", inst(at)),
+            CheckError::Malformed { at, ref rule } => write!(f, "at `{}`: {rule}", inst(at)),
             CheckError::WrongValue { at, expected, register, found } => {
                 write!(f, "`{}` expects {} in {register}, but on some path it holds ", inst(at), value(expected))?;
                 match found {
@@ -87,25 +87,27 @@ pub fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckErro
 fn check_form(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
     let entry = InstId::new(0);
     if allocation.registers.len() != problem.operand_count() {
-        return Err(CheckError::Malformed { at: entry, rule: "the number of registers is not that of the operands" });
+        return Err(CheckError::Malformed {
+            at: entry,
+            rule: "the number of registers is not that of the operands".into(),
+        });
     }
     for at in (0..problem.inst_count()).map(InstId::new) {
         check_operands(problem, allocation, at).map_err(|rule| CheckError::Malformed { at, rule })?;
     }
     for &(at, edit) in &allocation.edits {
         if at == entry || at.index() >= problem.inst_count() {
-            return Err(CheckError::Malformed { at: entry, rule: "an edit is before the entry or after the end" });
+            return Err(CheckError::Malformed {
+                at: entry,
+                rule: "an edit is before the entry or after the end".into(),
+            });
         }
         check_edit(problem, allocation, at, edit).map_err(|rule| CheckError::Malformed { at, rule })?;
     }
     Ok(())
 }
 
-fn require(holds: bool, rule: &'static str) -> Result<(), &'static str> {
-    if holds { Ok(()) } else { Err(rule) }
-}
-
-fn check_operands(problem: &Problem, allocation: &Allocation, at: InstId) -> Result<(), &'static str> {
+fn check_operands(problem: &Problem, allocation: &Allocation, at: InstId) -> Result<(), String> {
     let (operands, registers) = (problem.operands(at), allocation.registers_of(problem, at));
     let mut written = problem.inst(at).clobbers.units();
     let (mut read, mut read_late, mut written_early) = (RegSet::EMPTY, RegSet::EMPTY, RegSet::EMPTY);
@@ -136,7 +138,7 @@ fn check_operands(problem: &Problem, allocation: &Allocation, at: InstId) -> Res
     require(!written.intersects(read_late), "a late use is overwritten")
 }
 
-fn check_edit(problem: &Problem, allocation: &Allocation, at: InstId, edit: Edit) -> Result<(), &'static str> {
+fn check_edit(problem: &Problem, allocation: &Allocation, at: InstId, edit: Edit) -> Result<(), String> {
     let exists = |vreg: VReg| vreg.index() < problem.vreg_count();
     require(edit.value().is_none_or(exists), "an edit names no value of the function")?;
     let bank = nova_mips::Bank::of(edit.ty(problem));

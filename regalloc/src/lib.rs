@@ -10,6 +10,7 @@ mod checker;
 mod classic;
 mod conventions;
 mod cranelift;
+mod frame_slots;
 mod problem;
 mod rewrite;
 pub mod shared;

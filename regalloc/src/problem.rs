@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use nova_ir::graph::{Cfg, Dominators, Lists, Loops};
+use nova_ir::graph::{Cfg, Dominators, Loops};
 use nova_ir::{Block, Type};
 use nova_mips::mir::{Access, Constraint, Function, Inst, InstId, VReg};
-use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, Target};
+use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, RegisterLimit, Target};
 
 /// An operand that needs a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,7 @@ pub struct TooFewRegisters {
 struct InstData<'a> {
     inst: &'a Inst,
     block: Block,
+    operands: Range<u32>,
     /// An index into `demands`, where the first is empty and stands for a plain instruction.
     demands: u32,
 }
@@ -83,7 +84,7 @@ pub struct Problem<'a> {
     pub loops: Loops,
     func: &'a Function,
     insts: PrimaryMap<InstId, InstData<'a>>,
-    operands: Lists<InstId, Operand>,
+    operands: Vec<Operand>,
     demands: Vec<Demands>,
     blocks: PrimaryMap<Block, Range<u32>>,
     values: PrimaryMap<VReg, ValueData>,
@@ -102,11 +103,12 @@ impl<'a> Problem<'a> {
             dominators,
             func,
             insts: PrimaryMap::with_capacity(length),
-            operands: Lists::with_capacity(length, 3 * length),
-            demands: vec![Demands::default()],
+            operands: Vec::with_capacity(2 * length + 16),
+            demands: Vec::with_capacity(8 + length / 8),
             blocks: vec![0..0; func.blocks.len()].into(),
             values: vec![ValueData::default(); func.vregs.len()].into(),
         };
+        problem.demands.push(Demands::default());
         for index in 0..problem.order().len() {
             let block = problem.order()[index];
             func[block].params.iter().for_each(|&param| problem.values[param].block = block.into());
@@ -117,50 +119,60 @@ impl<'a> Problem<'a> {
         Ok(problem)
     }
 
+    #[inline]
     fn add(&mut self, inst: &'a Inst, block: Block, target: Target) -> Result<(), TooFewRegisters> {
-        let id = self.insts.next_key();
-        let mut demands = Demands { before: RegSet::EMPTY, after: inst.clobbers.overlapping() };
-        let mut is_plain = inst.clobbers.is_empty();
-        let operands = inst.operands.iter().filter_map(|op| {
-            let vreg = op.vreg()?;
-            is_plain &= op.constraint == Constraint::Any && matches!(op.access, Access::Use | Access::Def);
-            let mut constraint = op.constraint;
-            match &mut constraint {
-                Constraint::Fixed(reg) => {
-                    if op.access != Access::Def {
-                        demands.before.insert(*reg);
-                    }
-                    if op.access != Access::Use {
-                        demands.after.insert(*reg);
-                    }
-                }
-                Constraint::Tied(index) => {
-                    *index = inst.operands[..*index as usize].iter().filter_map(|op| op.vreg()).count() as u8
-                }
-                Constraint::Any => {}
-            }
-            if op.access.is_def() {
+        let (id, mut is_plain) = (self.insts.next_key(), inst.clobbers.is_empty());
+        for op in &inst.operands {
+            let Some(vreg) = op.vreg() else { continue };
+            let (access, constraint) = (op.access, op.constraint);
+            is_plain &= constraint == Constraint::Any && matches!(access, Access::Use | Access::Def);
+            self.operands.push(Operand { vreg, bank: self.func.bank(vreg), access, constraint, is_tied_use: false });
+            if access.is_def() {
                 let is_constant = inst.effect() == Effect::Constant && inst.operands.len() == 1 && is_plain;
                 let remat_cost = if is_constant { inst.words(target) as u8 } else { 0 };
                 self.values[vreg] = ValueData { block: block.into(), inst: id.into(), remat_cost };
             }
-            Some(Operand { vreg, bank: self.func.bank(vreg), access: op.access, constraint, is_tied_use: false })
-        });
-        self.operands.push(operands);
-        self.insts.push(InstData { inst, block, demands: if is_plain { 0 } else { self.demands.len() as u32 } });
-        if !is_plain {
-            self.demands.push(demands);
-            let operands = &mut self.operands[id];
-            for index in 0..operands.len() {
-                if let Constraint::Tied(used) = operands[index].constraint {
-                    operands[usize::from(used)].is_tied_use = true;
-                }
-            }
         }
-        if is_plain && inst.operands.len() <= nova_mips::RegisterLimit::FEWEST {
+        let operands = self.insts.last().map_or(0, |(_, last)| last.operands.end)..self.operands.len() as u32;
+        self.insts.push(InstData {
+            inst,
+            block,
+            operands,
+            demands: if is_plain { 0 } else { self.demands.len() as u32 },
+        });
+        if !is_plain {
+            self.add_constraints(id);
+        }
+        // The fewest registers that can be asked for are enough for a few operands that have nothing in their way.
+        if is_plain && inst.operands.len() <= RegisterLimit::FEWEST {
             return Ok(());
         }
         Bank::ALL.into_iter().try_for_each(|bank| self.require_room(id, bank))
+    }
+
+    /// Works out an instruction's demands, and renumbers its ties to count only the operands that need a register.
+    fn add_constraints(&mut self, id: InstId) {
+        let (inst, numbers) = (self.inst(id), self.operand_numbers(id));
+        let mut demands = Demands { before: RegSet::EMPTY, after: inst.clobbers.overlapping() };
+        let operands = &mut self.operands[numbers];
+        for index in 0..operands.len() {
+            match operands[index].constraint {
+                Constraint::Fixed(reg) => {
+                    if operands[index].access != Access::Def {
+                        demands.before.insert(reg);
+                    }
+                    if operands[index].access != Access::Use {
+                        demands.after.insert(reg);
+                    }
+                }
+                Constraint::Tied(used) => {
+                    let used = inst.operands[..used.into()].iter().filter_map(|op| op.vreg()).count();
+                    (operands[index].constraint, operands[used].is_tied_use) = (Constraint::Tied(used as u8), true);
+                }
+                Constraint::Any => {}
+            }
+        }
+        self.demands.push(demands);
     }
 
     /// Whether the instruction can be allocated at all, with every other value in memory.
@@ -169,6 +181,9 @@ impl<'a> Problem<'a> {
         let count = |wanted: fn(&Operand) -> bool| {
             self.operands(inst).iter().filter(|op| op.bank == bank && wanted(op)).count()
         };
+        if count(|op| op.fixed().is_none()) == 0 {
+            return Ok(());
+        }
         let late = count(|op| op.is_free_use() && op.access == Access::LateUse);
         let spanning = count(Operand::is_spanning_def);
         let fits = late + spanning <= (all - before - after).len()
@@ -211,6 +226,13 @@ impl<'a> Problem<'a> {
     #[inline]
     pub fn args(&self, block: Block) -> &'a [VReg] {
         &self.func[block].args
+    }
+
+    /// The same arguments, each with the parameter that it becomes.
+    #[inline]
+    pub fn passed(&self, block: Block) -> impl Iterator<Item = (VReg, VReg)> + Clone + use<'a> {
+        let params = self.func[block].successors.first().map_or(&[][..], |&target| self.params(target));
+        self.args(block).iter().copied().zip(params.iter().copied())
     }
 
     /// Where the block goes, if it ends in a plain jump.
@@ -257,7 +279,13 @@ impl<'a> Problem<'a> {
 
     #[inline]
     pub fn operands(&self, inst: InstId) -> &[Operand] {
-        &self.operands[inst]
+        &self.operands[self.operand_numbers(inst)]
+    }
+
+    /// The operand with this number.
+    #[inline]
+    pub fn operand(&self, number: usize) -> &Operand {
+        &self.operands[number]
     }
 
     /// The operands with their numbers among those of the whole function, which index [`Allocation::registers`].
@@ -265,28 +293,36 @@ impl<'a> Problem<'a> {
     /// [`Allocation::registers`]: crate::Allocation::registers
     #[inline]
     pub fn numbered_operands(&self, inst: InstId) -> impl DoubleEndedIterator<Item = (usize, &Operand)> + Clone {
-        self.operands.range(inst).zip(self.operands(inst))
+        self.operand_numbers(inst).zip(self.operands(inst))
     }
 
     /// The operands of all the instructions of a block.
     #[inline]
     pub fn block_operands(&self, block: Block) -> &[Operand] {
-        &self.operands.items()[self.block_operand_numbers(block)]
+        &self.operands[self.block_operand_numbers(block)]
     }
 
     #[inline]
     pub fn block_operand_numbers(&self, block: Block) -> Range<usize> {
-        self.operands.range(self.first_inst(block)).start..self.operands.range(self.terminator(block)).end
+        self.operand_numbers(self.first_inst(block)).start..self.operand_numbers(self.terminator(block)).end
     }
 
     /// The numbers of an instruction's operands.
     #[inline]
     pub fn operand_numbers(&self, inst: InstId) -> Range<usize> {
-        self.operands.range(inst)
+        let Range { start, end } = self.insts[inst].operands;
+        start as usize..end as usize
+    }
+
+    /// The number of the use that an operand of the instruction is tied to, if it is a tied def.
+    #[inline]
+    pub fn tied_use(&self, inst: InstId, operand: &Operand) -> Option<usize> {
+        let Constraint::Tied(used) = operand.constraint else { return None };
+        Some(self.operand_numbers(inst).start + usize::from(used))
     }
 
     pub fn operand_count(&self) -> usize {
-        self.operands.items().len()
+        self.operands.len()
     }
 
     /// Whether the instruction has only ordinary, unconstrained operands, and no clobbers.

@@ -1,11 +1,14 @@
 //! Applies an allocation: operands get their registers, and edits become instructions that say why they are there.
+//!
+//! Needs: an allocation that [`check`](crate::check) would accept.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use nova_ir::{Block, Slot};
 use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, InstId, Origin, Reg, SlotData, VReg};
 use nova_mips::{Effect, Opcode, PReg};
+use smallvec::SmallVec;
 
-use crate::shared::frame_slots::share_slots;
+use crate::frame_slots::share_slots;
 use crate::{Allocation, Edit, Problem, SpillSlot};
 
 /// The function on physical registers. Blocks keep their numbers.
@@ -20,14 +23,19 @@ pub fn rewrite(problem: &Problem, allocation: &Allocation) -> Function {
 
     let mut blocks: PrimaryMap<Block, BlockData> = func.blocks.keys().map(|_| BlockData::default()).collect();
     for &block in problem.order() {
-        let mut insts = Vec::with_capacity(func[block].insts.len() + 4);
-        for id in problem.insts(block) {
-            insts.extend(edits[id].iter().map(|&edit| rewriter.edit(edit, id)));
-            insts.extend(rewriter.instruction(id, allocation.registers_of(problem, id)));
+        let added = edits.range(problem.terminator(block)).end - edits.range(problem.first_inst(block)).start;
+        let mut insts = Vec::with_capacity(func[block].insts.len() + added);
+        for (id, inst) in problem.insts(block).zip(&func[block].insts) {
+            edits[id].iter().for_each(|&edit| insts.push(rewriter.edit(edit, id)));
+            rewriter.instruction(id, inst, allocation.registers_of(problem, id), &mut insts);
         }
         let BlockData { successors, frequency, .. } = &func[block];
-        blocks[block] =
-            BlockData { insts, successors: successors.clone(), frequency: *frequency, ..Default::default() };
+        blocks[block] = BlockData {
+            insts,
+            successors: SmallVec::from_slice(successors),
+            frequency: *frequency,
+            ..Default::default()
+        };
     }
     Function {
         blocks,
@@ -48,20 +56,23 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    /// Gives nothing for a dropped definition, or a copy of a register to itself.
-    fn instruction(&mut self, id: InstId, registers: &[Option<PReg>]) -> Option<Inst> {
-        let mut inst = Inst { source: id.into(), ..self.problem.inst(id).clone() };
-        for (operand, &reg) in inst.operands.iter_mut().filter(|op| op.vreg().is_some()).zip(registers) {
-            let Some(reg) = reg else {
-                self.postponed.extend(operand.vreg());
-                return None;
-            };
-            (operand.reg, operand.constraint) = (reg.into(), Constraint::Any);
+    /// Adds nothing for a dropped definition, or a copy of a register to itself.
+    #[inline]
+    fn instruction(&mut self, id: InstId, original: &Inst, registers: &[Option<PReg>], insts: &mut Vec<Inst>) {
+        if let [None] = registers {
+            return self.postponed.extend(original.operands[0].vreg());
         }
-        if self.problem.as_copy(id).is_some() {
-            inst.origin = Origin::Move;
+        insts.push(Inst { operands: SmallVec::from_slice(&original.operands), source: id.into(), ..*original });
+        let inst = insts.last_mut().expect("it has just been added");
+        for (operand, reg) in inst.operands.iter_mut().filter(|op| op.vreg().is_some()).zip(registers) {
+            (operand.reg, operand.constraint) = (reg.expect("only a constant can be dropped").into(), Constraint::Any);
         }
-        (inst.effect() != Effect::Copy || inst.preg(0) != inst.preg(1)).then_some(inst)
+        if inst.effect() == Effect::Copy {
+            if self.problem.as_copy(id).is_some() {
+                inst.origin = Origin::Move;
+            }
+            insts.pop_if(|inst| inst.preg(0) == inst.preg(1));
+        }
     }
 
     fn edit(&mut self, edit: Edit, before: InstId) -> Inst {

@@ -5,10 +5,10 @@ use nova_mips::mir::VReg;
 use nova_mips::{Bank, RegSet};
 use rustc_hash::FxHashSet;
 
-use super::points::Interval;
 use super::webs::Web;
 use super::working_copy::WorkingCopy;
 use crate::Trace;
+use crate::shared::points::Interval;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(u32);

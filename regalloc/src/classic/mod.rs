@@ -9,7 +9,6 @@ mod interference;
 mod linear_scan;
 mod local;
 mod placement;
-mod points;
 mod priority;
 mod resolve;
 mod spill_cost;

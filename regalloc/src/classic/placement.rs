@@ -5,7 +5,7 @@ use nova_mips::PReg;
 use nova_mips::mir::VReg;
 use smallvec::SmallVec;
 
-use super::points::{Interval, Point};
+use crate::shared::points::{Interval, Point};
 
 /// A stay may reach over points at which its value is not live, and means nothing there.
 #[derive(Clone, Copy)]

@@ -8,13 +8,13 @@
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use nova_ir::Block;
 use nova_ir::graph::Lists;
-use nova_mips::mir::{Constraint, InstId, VReg};
+use nova_mips::mir::{InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
 use super::placement::Placement;
-use super::points::Point;
 use super::working_copy::{WorkingCopy, need};
 use crate::shared::ParallelMoves;
+use crate::shared::points::Point;
 use crate::{Allocation, Operand, Source};
 
 /// A value in a register, or else in memory.
@@ -72,8 +72,8 @@ impl<'a> Resolver<'a> {
                 let register =
                     need(inst, op).map_or(op.fixed(), |need| self.placement.register_at(op.vreg, need.start));
                 self.allocation.registers[number] = register;
-                if let Constraint::Tied(used) = op.constraint {
-                    self.allocation.registers[problem.operand_numbers(inst).start + usize::from(used)] = register;
+                if let Some(used) = problem.tied_use(inst, op) {
+                    self.allocation.registers[used] = register;
                 }
             }
         }
@@ -151,10 +151,9 @@ impl<'a> Resolver<'a> {
             to: Held { value, register: placement.register_at(value, start) },
             defines,
         };
-        let passed = copy.problem.args(from).iter().zip(copy.problem.params(to));
-        let passed = passed.filter(move |&(_, &param)| copy.is_live(param, start));
+        let passed = copy.problem.passed(from).filter(move |&(_, param)| copy.is_live(param, start));
         let through = copy.liveness.live_in[to].iter().map(move |&value| transfer(value, value, false));
-        through.chain(passed.map(move |(&arg, &param)| transfer(arg, param, true)))
+        through.chain(passed.map(move |(arg, param)| transfer(arg, param, true)))
     }
 
     fn shares_slot(&self, transfer: Transfer) -> bool {

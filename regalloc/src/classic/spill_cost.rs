@@ -2,9 +2,9 @@
 
 use nova_mips::mir::VReg;
 
-use super::points::Point;
 use super::webs::Web;
 use super::working_copy::{Reference, WorkingCopy};
+use crate::shared::points::Point;
 
 /// In instructions, as the cost of making a constant is.
 const LOAD: f32 = 1.0;
@@ -36,11 +36,8 @@ impl WorkingCopy<'_> {
     /// Whether the reference passes its value to a parameter with the same slot.
     fn stays_in_web(&self, value: VReg, reference: &Reference) -> bool {
         let block = self.problem.block_of(reference.inst);
-        let target = self.problem.jump_target(block).filter(|_| reference.inst == self.problem.terminator(block));
-        target.is_some_and(|target| {
-            let mut passed = self.problem.args(block).iter().zip(self.problem.params(target));
-            passed.any(|(&arg, &param)| arg == value && self.webs.of(param) == self.webs.of(value))
-        })
+        let is_own_web = |(arg, param)| arg == value && self.webs.of(param) == self.webs.of(value);
+        reference.inst == self.problem.terminator(block) && self.problem.passed(block).any(is_own_web)
     }
 
     /// The cost is negative if the code is better off with the range spilled, as with a constant that is used less often

@@ -3,15 +3,14 @@
 //! The ends of a copy are joined, the most frequent copies first, unless their webs overlap. So no two values of a web are
 //! ever live at once, and they can share a register or a slot. A constant stays alone, so that it can be rematerialised.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 use nova_ir::graph::Lists;
 use nova_mips::mir::VReg;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::points::{Interval, Point};
 use super::working_copy::{Affinity, Partner};
+use crate::shared::DisjointLives;
+use crate::shared::points::Interval;
 use crate::{Action, Event, Problem, SpillSlot, Trace};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,13 +26,14 @@ pub struct Webs {
 impl Webs {
     pub fn new(problem: &Problem, intervals: &Lists<VReg, Interval>, copies: &[(VReg, Affinity)]) -> Webs {
         let values = (0..problem.vreg_count()).map(VReg::new);
-        let mut forest = Forest { parents: values.clone().collect(), intervals, joined: FxHashMap::default() };
+        let mut forest = DisjointLives::new(problem.vreg_count());
+        let life = |value| intervals[value].iter().map(|interval| (interval.start, interval.end));
         let mut overlapping = FxHashSet::default();
         for &(to, copy) in copies {
             let Partner::Value(from) = copy.partner else { continue };
-            let roots = (forest.root(to), forest.root(from));
+            let roots = [to, from].map(|value| forest.root(value));
             let is_joinable = problem.ty(to) == problem.ty(from) && problem.remat_cost(from).is_none();
-            if is_joinable && roots.0 != roots.1 && !overlapping.contains(&roots) && !forest.join(roots.0, roots.1) {
+            if is_joinable && roots[0] != roots[1] && !overlapping.contains(&roots) && !forest.join(roots, life) {
                 overlapping.insert(roots);
             }
         }
@@ -82,43 +82,5 @@ impl Webs {
 
     pub fn slot_count(&self) -> u32 {
         self.members.len() as u32
-    }
-}
-
-/// Disjoint sets of values.
-struct Forest<'a> {
-    parents: Vec<VReg>,
-    intervals: &'a Lists<VReg, Interval>,
-    /// Under the root of each set that has been looked at, the end of each of its intervals by its start.
-    joined: FxHashMap<VReg, BTreeMap<Point, Point>>,
-}
-
-impl Forest<'_> {
-    fn root(&mut self, mut value: VReg) -> VReg {
-        while self.parents[value.index()] != value {
-            self.parents[value.index()] = self.parents[self.parents[value.index()].index()];
-            value = self.parents[value.index()];
-        }
-        value
-    }
-
-    /// Joins two sets unless they overlap. The work is in proportion to the smaller.
-    fn join(&mut self, one: VReg, other: VReg) -> bool {
-        let mut sets = [one, other].map(|root| {
-            let own = || self.intervals[root].iter().map(|interval| (interval.start, interval.end)).collect();
-            (root, self.joined.remove(&root).unwrap_or_else(own))
-        });
-        sets.sort_by_key(|(_, intervals)| intervals.len());
-        let [(small_root, small), (large_root, mut large)] = sets;
-        let overlaps = |(start, end)| large.range::<Point, _>(..end).next_back().is_some_and(|(_, last)| last > start);
-        let is_disjoint = !small.iter().any(overlaps);
-        if is_disjoint {
-            large.extend(small);
-            self.parents[small_root.index()] = large_root;
-        } else {
-            self.joined.insert(small_root, small);
-        }
-        self.joined.insert(large_root, large);
-        is_disjoint
     }
 }

@@ -10,8 +10,8 @@ use nova_ir::graph::Lists;
 use nova_mips::mir::{Access, Constraint, InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
-use super::points::{Interval, Point};
 use super::webs::Webs;
+use crate::shared::points::{Interval, Point};
 use crate::shared::{LiveRanges, Liveness, Span};
 use crate::{Operand, Problem};
 
@@ -272,8 +272,7 @@ fn copies(problem: &Problem, intervals: &Lists<VReg, Interval>) -> Vec<(VReg, Af
                 add(to, Partner::Value(from), inst);
             }
         }
-        let params = problem.jump_target(block).map_or(&[][..], |target| problem.params(target));
-        for (&param, &arg) in params.iter().zip(problem.args(block)) {
+        for (arg, param) in problem.passed(block) {
             add(param, Partner::Value(arg), problem.terminator(block));
         }
     }

@@ -10,7 +10,7 @@ use cranelift_entity::{EntityRef, EntitySet};
 use nova_ir::Block;
 use nova_ir::graph::Lists;
 use nova_mips::PReg;
-use nova_mips::mir::{Constraint, InstId, VReg};
+use nova_mips::mir::{InstId, VReg};
 use regalloc2 as ra;
 
 use crate::{Action, Allocation, Edit, Event, Location, Problem, Source, SpillSlot, Trace};
@@ -96,8 +96,8 @@ impl Reader<'_> {
             if !op.is_tied_use {
                 self.allocation.registers[number] = op.fixed().or(chosen);
             }
-            if let Constraint::Tied(used) = op.constraint {
-                self.allocation.registers[problem.operand_numbers(inst).start + usize::from(used)] = chosen;
+            if let Some(used) = problem.tied_use(inst, op) {
+                self.allocation.registers[used] = chosen;
             }
         }
         let uses = operands.clone().filter(|(_, op, _)| op.access.is_use());

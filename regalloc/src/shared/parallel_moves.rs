@@ -44,10 +44,10 @@ impl ParallelMoves {
 
     /// Adds the edits before an instruction. The `kept` registers hold other live values; any allocatable one that is
     /// neither kept nor named by a move may be overwritten.
+    #[inline]
     pub fn resolve(&mut self, problem: &Problem, allocation: &mut Allocation, before: InstId, kept: RegSet) {
-        self.settled |= kept;
         if !self.moves.is_empty() {
-            self.link();
+            self.settled |= kept;
             Resolver { state: self, problem, allocation, before }.run();
             self.moves.clear();
         }
@@ -77,6 +77,10 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn run(&mut self) {
+        if let [Move { value, from, to: Location::Register(to), .. }] = self.state.moves[..] {
+            return self.emit(Edit::fetch(value, from, to));
+        }
+        self.state.link();
         let mut reading = [0u32; PReg::COUNT];
         self.state
             .moves

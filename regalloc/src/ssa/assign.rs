@@ -4,6 +4,8 @@
 //! [`super::joins`] chooses the registers at a block's start, and [`super::constrained`] rearranges them for an
 //! instruction with fixed or tied operands.
 
+use std::hint::select_unpredictable;
+
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::ReservedValue;
 use nova_ir::Block;
@@ -14,10 +16,11 @@ use nova_mips::{Bank, PReg};
 use super::constrained::Tenant;
 use super::grid::{Cell, Grid, Mention, Shape, Step};
 use super::joins::Ballot;
-use super::pieces::{Piece, PieceId, Pieces, Point};
+use super::pieces::{Piece, PieceId, Pieces};
 use super::regs::Regs;
 use super::residence::Residence;
 use super::wishes::{WishId, Wishes};
+use crate::shared::points::Point;
 use crate::{Action, Event, Problem, Trace};
 
 /// How far to follow a value through block parameters in search of a register that one of them has.
@@ -43,15 +46,8 @@ pub(super) fn run(problem: &Problem, grid: &Grid, residence: &Residence, wishes:
         block_end: Point::writing(problem.terminator(problem.order()[0])),
     };
     grid.order.iter().for_each(|&block| assigner.block(block));
-    let mut pieces = assigner.pieces;
-    for edge in &grid.edges {
-        pieces.first_affinities.push(pieces.affinities.len());
-        residence.for_each_carried(grid, edge, |source, entry| {
-            pieces.affinities.push((pieces.of_exit[source].unwrap(), pieces.of_entry[entry].unwrap(), edge.frequency));
-        });
-    }
-    pieces.first_affinities.push(pieces.affinities.len());
-    pieces
+    assigner.tie_joins();
+    assigner.pieces
 }
 
 /// What a value's joins say about its register.
@@ -80,7 +76,7 @@ fn outlooks(problem: &Problem, grid: &Grid) -> PrimaryMap<VReg, Outlook> {
 /// How a piece's register gets its value.
 #[derive(Clone, Copy)]
 pub(super) enum Birth {
-    /// From an instruction, or along the edges into the block.
+    /// From an instruction, or as a parameter.
     Given,
     Copied(PieceId),
     /// By a reload or by rematerialisation.
@@ -92,7 +88,7 @@ pub(super) struct Assigner<'a> {
     pub grid: &'a Grid,
     pub residence: &'a Residence,
     pub wishes: &'a Wishes,
-    trace: &'a mut Trace,
+    pub trace: &'a mut Trace,
     pub pieces: Pieces,
     pub outlooks: PrimaryMap<VReg, Outlook>,
     /// Buffers, for one join and for one constrained instruction after another.
@@ -107,7 +103,7 @@ pub(super) struct Assigner<'a> {
     at_header: Regs,
     frequency: f32,
     /// Where a piece ends unless it is released.
-    block_end: Point,
+    pub block_end: Point,
 }
 
 impl Assigner<'_> {
@@ -144,17 +140,21 @@ impl Assigner<'_> {
         if result != WishId::NONE {
             self.make_way(inst, result);
         }
-        let uses = &grid.mentions[numbers.clone()];
-        for (number, mention) in numbers.clone().zip(uses) {
+        // Whether a value is kept is hard to predict, so this loop does not branch on it.
+        let mut freed = Regs::EMPTY;
+        let uses = grid.mentions[numbers.clone()].iter().zip(&self.residence.operands[numbers.clone()]);
+        for (number, (mention, state)) in numbers.zip(uses) {
             let (held, wish) = (self.pieces.of_exit[mention.cell].expand(), wishes.of_operand[number]);
-            let piece = held.unwrap_or_else(|| self.fetch(mention, wish, reading));
-            self.holders[self.pieces.all[piece].reg.index()].1 = wish;
-            self.read(number, piece);
+            let id = held.unwrap_or_else(|| self.fetch(mention, wish, reading));
+            self.pieces.of_exit[mention.cell] = select_unpredictable(state.keeps, id.into(), None.into());
+            self.pieces.of_operand[number] = id.into();
+            let piece = &mut self.pieces.all[id];
+            (piece.is_read, piece.end) = (true, select_unpredictable(state.keeps, piece.end, reading));
+            self.holders[piece.reg.index()].1 = wish;
+            freed |= select_unpredictable(state.keeps, Regs::EMPTY, piece.reg.into());
         }
         self.note_occupied(reading, self.taken);
-        for (mention, _) in uses.iter().zip(&self.residence.operands[numbers]).filter(|(_, state)| !state.keeps) {
-            self.release(mention.cell, reading);
-        }
+        self.taken = self.taken - freed;
         let Some(number) = step.def() else { return self.note_occupied(writing, self.taken) };
         let (cell, keeps) = (grid.cell(number), self.residence.operands[number].keeps);
         // A constant that is not kept is made again wherever it is used.
@@ -207,7 +207,7 @@ impl Assigner<'_> {
             reg.unwrap_or_else(|| self.choose(self.grid.values[cell], bank, self.wishes.of_operand[number], free));
         let piece = self.add_piece(cell, reg, at, Birth::Given);
         if let Some(source) = source {
-            self.pieces.affinities.push((source, piece, self.frequency));
+            self.pieces.add_affinity([source, piece], self.frequency, None);
         }
         piece
     }
@@ -236,15 +236,14 @@ impl Assigner<'_> {
 
     #[inline(always)]
     pub fn add_piece(&mut self, cell: Cell, reg: PReg, start: Point, birth: Birth) -> PieceId {
-        let end = self.block_end;
-        let piece = self.pieces.all.push(Piece { cell, reg, start, end, is_pinned: false, is_read: false });
+        let piece = self.pieces.all.push(Piece::new(cell, reg, start, self.block_end));
         match birth {
             Birth::Given => {}
             Birth::Fetched => self.pieces.filled.push((piece, None)),
             Birth::Copied(source) => {
                 self.pieces.all[source].is_read = true;
                 self.pieces.filled.push((piece, Some(source)));
-                self.pieces.affinities.push((source, piece, self.frequency));
+                self.pieces.add_affinity([source, piece], self.frequency, None);
             }
         }
         if self.trace.is_recording() {
@@ -254,13 +253,12 @@ impl Assigner<'_> {
     }
 
     #[cold]
-    fn explain(&mut self, piece: PieceId, birth: Birth) {
+    pub fn explain(&mut self, piece: PieceId, birth: Birth) {
         let Piece { cell, reg, start, .. } = self.pieces.all[piece];
         let value = self.grid.values[cell];
         let (action, reason) = match birth {
             Birth::Copied(_) => (Action::Split, "the instruction needs it there, or needs its old register"),
             Birth::Fetched => (Action::Reload, "it is used here, and in no register"),
-            Birth::Given if cell != self.grid.home(value) => return,
             Birth::Given => (Action::Assign, "of the free registers, it suits what lies ahead best"),
         };
         self.trace.record(|| Event::new(action, value, reason).at(start.inst()).in_register(reg));
@@ -271,6 +269,12 @@ impl Assigner<'_> {
     pub fn hold(&mut self, cell: Cell, piece: PieceId, wish: WishId) {
         let Piece { reg, ref mut end, .. } = self.pieces.all[piece];
         *end = self.block_end;
+        self.occupy(cell, piece, reg, wish);
+    }
+
+    /// The same for a piece that is known to have that register, and to reach the block's end.
+    #[inline(always)]
+    pub fn occupy(&mut self, cell: Cell, piece: PieceId, reg: PReg, wish: WishId) {
         self.pieces.of_exit[cell] = piece.into();
         self.holders[reg.index()] = (cell, wish);
         self.taken.insert(reg);

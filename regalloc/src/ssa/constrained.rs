@@ -3,15 +3,16 @@
 //! Every value in question lets go of its register, and takes it back if it may: the needs with the fewest options go
 //! first, so each is met. Whatever ends up elsewhere is one parallel move before the instruction.
 
-use nova_mips::mir::{Access, Constraint, InstId, VReg};
+use nova_mips::mir::{Access, InstId, VReg};
 use nova_mips::{Bank, PReg};
 use smallvec::SmallVec;
 
 use super::assign::{Assigner, Birth};
 use super::grid::Cell;
-use super::pieces::{PieceId, Point};
+use super::pieces::PieceId;
 use super::regs::Regs;
 use super::wishes::WishId;
+use crate::shared::points::Point;
 
 /// A value that the instruction uses, or whose register it takes.
 #[derive(Clone, Copy)]
@@ -73,7 +74,6 @@ impl Assigner<'_> {
         let mut tenants = std::mem::take(&mut self.tenants);
         self.vacate(inst, &mut tenants);
         let (open, doomed) = (self.free() - demands.before.into(), demands.after.into());
-        self.pieces.clobbers[inst.as_u32() as usize] = doomed;
         let mut shuffle = Shuffle { inst, tenants, open, doomed, homes, placed: SmallVec::new() };
         self.place_spanning_values(&mut shuffle);
         let spanning_defs = self.place_spanning_defs(&mut shuffle);
@@ -198,12 +198,12 @@ impl Assigner<'_> {
             problem.numbered_operands(inst).filter(|(_, op)| op.access == Access::EarlyDef || op.is_spanning_def())
         {
             let wish = self.wishes.of_operand[number];
-            let piece = if let Constraint::Tied(used) = op.constraint {
-                let at = shuffle.tenant(problem.operands(inst)[usize::from(used)].vreg);
+            let piece = if let Some(used) = problem.tied_use(inst, op) {
+                let at = shuffle.tenant(problem.operand(used).vreg);
                 let home = shuffle.tenants[at].old.map(|(_, reg)| reg).filter(|&reg| shuffle.lasting().contains(reg));
                 let reg = home.unwrap_or_else(|| self.pick(shuffle, op.vreg, wish, shuffle.lasting()));
                 let piece = self.put(shuffle, at, reg);
-                self.read(problem.operand_numbers(inst).start + usize::from(used), piece);
+                self.read(used, piece);
                 // The value's other uses can read it there too.
                 shuffle.tenants[at].new.get_or_insert(piece);
                 piece
@@ -273,7 +273,7 @@ impl Assigner<'_> {
                 self.define(number, piece);
             }
         }
-        self.note_occupied(writing, self.taken | busy);
+        self.note_occupied(writing, self.taken | busy | shuffle.doomed);
         for (number, _) in operands.filter(|&(number, op)| op.access.is_def() && !states[number].keeps) {
             self.release(self.grid.cell(number), writing);
         }

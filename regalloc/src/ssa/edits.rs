@@ -3,14 +3,16 @@
 //! Before an instruction come the moves of an edge that ends there, then stores, then the moves and reloads that the
 //! instruction needs, and last the moves of a jump's edge.
 
+use cranelift_entity::EntitySet;
 use nova_ir::Block;
 use nova_mips::mir::InstId;
 
-use super::grid::{Cell, Grid, Handover};
-use super::pieces::{PieceId, Pieces, Point};
+use super::grid::{Cell, Edge, EdgeId, Grid, Handover};
+use super::pieces::{PieceId, Pieces};
 use super::residence::Residence;
 use super::stores::{Memory, Moment};
 use crate::shared::ParallelMoves;
+use crate::shared::points::Point;
 use crate::{Allocation, Edit, Problem, Source};
 
 pub(super) fn write(
@@ -33,18 +35,21 @@ pub(super) fn write(
         edits: Vec::with_capacity(2 * (pieces.filled.len() + memory.stores.len())),
         slot_count: problem.vreg_count() as u32,
     };
-    let mut writer = Writer { problem, grid, residence, memory, pieces, allocation, moves: ParallelMoves::default() };
+    let mut with_copies = EntitySet::new();
+    with_copies.extend(pieces.copies.iter().filter(|it| pieces.is_copy(it)).filter_map(|it| it.edge.expand()));
+    let mut writer =
+        Writer { problem, grid, residence, memory, pieces, with_copies, allocation, moves: ParallelMoves::default() };
     // Edits keep their order within one instruction, so each kind can be added in a sweep of its own.
-    let edges = grid.edges.iter().enumerate();
-    for (number, edge) in edges.clone().filter(|(_, edge)| !edge.is_jump) {
-        writer.edge(number, &[], problem.first_inst(edge.to));
+    let edges = grid.edges.iter();
+    for edge in edges.clone().filter(|edge| !edge.is_jump) {
+        writer.edge(edge, &[], problem.first_inst(edge.to));
     }
     writer.stores();
     writer.before_instructions();
     let mut to_memory = residence.memory_handovers.chunk_by(|a, b| a.0 == b.0).peekable();
-    for (number, edge) in edges.filter(|(_, edge)| edge.is_jump) {
+    for edge in edges.filter(|edge| edge.is_jump) {
         let handovers = to_memory.next_if(|handovers| handovers[0].0 == edge.site).unwrap_or_default();
-        writer.edge(number, handovers, problem.terminator(edge.site));
+        writer.edge(edge, handovers, problem.terminator(edge.site));
     }
     writer.allocation
 }
@@ -55,6 +60,8 @@ struct Writer<'a> {
     residence: &'a Residence,
     memory: &'a Memory,
     pieces: &'a Pieces,
+    /// The edges on which some value changes its register.
+    with_copies: EntitySet<EdgeId>,
     allocation: Allocation,
     moves: ParallelMoves,
 }
@@ -66,11 +73,9 @@ impl Writer<'_> {
         reg.map_or_else(|| self.memory.source(self.problem, self.grid.values[cell]), Source::from)
     }
 
-    fn edge(&mut self, number: usize, to_memory: &[(Block, Handover)], before: InstId) {
+    fn edge(&mut self, edge: &Edge, to_memory: &[(Block, Handover)], before: InstId) {
         let (grid, residence, pieces) = (self.grid, self.residence, self.pieces);
-        let edge = &grid.edges[number];
-        let pairs = &pieces.affinities[pieces.first_affinities[number]..pieces.first_affinities[number + 1]];
-        let has_copies = pairs.iter().any(|&(a, b, _)| pieces.all[a].reg != pieces.all[b].reg);
+        let has_copies = self.with_copies.contains(edge.id);
         let mut kept = pieces.occupied[Point::arriving(self.problem.first_inst(edge.to)).index()];
         let mut fill = |source, entry: Cell| {
             let reg = pieces.all[pieces.of_entry[entry].unwrap()].reg;

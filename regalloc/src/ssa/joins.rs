@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use super::assign::{Assigner, Birth};
 use super::grid::{Cell, Table};
-use super::pieces::Point;
+use super::pieces::{Piece, PieceId};
 use super::regs::Regs;
+use crate::shared::points::Point;
 
 /// How often an entry's value arrives in one register.
 #[derive(Clone, Copy)]
@@ -51,12 +52,35 @@ impl Assigner<'_> {
     pub fn enter(&mut self, block: Block, start: Point) {
         let (grid, residence) = (self.grid, self.residence);
         let Some(edge) = grid.only_way_in(block) else { return self.join(block, start) };
-        residence.for_each_carried(grid, edge, |source, entry| {
-            let reg = self.pieces.all[self.pieces.of_exit[source].unwrap()].reg;
-            self.settle(entry, reg, start);
-        });
+        residence.for_each_carried(
+            grid,
+            edge,
+            #[inline(always)]
+            |source, entry| {
+                let source = self.pieces.of_exit[source].unwrap();
+                let piece = self.settle(entry, self.pieces.all[source].reg, start);
+                self.pieces.add_affinity([source, piece], edge.frequency, Some(edge.id));
+            },
+        );
     }
 
+    /// Gives the edges into joins their affinities, once the pieces on both sides are known.
+    pub fn tie_joins(&mut self) {
+        let (grid, pieces) = (self.grid, &mut self.pieces);
+        for edge in grid.edges.iter().filter(|edge| edge.is_jump && grid.only_way_in(edge.to).is_none()) {
+            self.residence.for_each_carried(
+                grid,
+                edge,
+                #[inline(always)]
+                |source, entry| {
+                    let pair = [pieces.of_exit[source].unwrap(), pieces.of_entry[entry].unwrap()];
+                    pieces.add_affinity(pair, edge.frequency, Some(edge.id));
+                },
+            );
+        }
+    }
+
+    #[inline(never)]
     fn join(&mut self, block: Block, start: Point) {
         let (grid, residence) = (self.grid, self.residence);
         let needed: u32 = grid.strips(block).map(|strip| residence.strips[strip].entry.needed.count_ones()).sum();
@@ -64,16 +88,21 @@ impl Assigner<'_> {
         self.count_votes(block);
         // On a tie the older value wins, and a parameter is the youngest.
         let seniority = |entry: Cell| (!entry.is_in(grid.live_in(entry.strip())), grid.values[entry]);
-        if self.list_options(block) {
-            self.ballot.options.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| seniority(a.1).cmp(&seniority(b.1))));
-        }
-        for index in 0..self.ballot.options.len() {
-            let (_, entry, reg) = self.ballot.options[index];
+        let contested = self.list_options(block);
+        let mut options = std::mem::take(&mut self.ballot.options);
+        options.retain(|&(_, entry, reg)| {
+            if !contested.contains(reg) {
+                self.settle_at_join(entry, reg, start);
+            }
+            contested.contains(reg)
+        });
+        options.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| seniority(a.1).cmp(&seniority(b.1))));
+        for (_, entry, reg) in options.drain(..) {
             if self.pieces.of_entry[entry].is_none() && self.free().contains(reg) {
-                self.settle(entry, reg, start);
-                self.outlooks[grid.values[entry]].expected_in = Some(reg);
+                self.settle_at_join(entry, reg, start);
             }
         }
+        self.ballot.options = options;
         if self.pieces.all.len() == complete {
             return;
         }
@@ -82,10 +111,9 @@ impl Assigner<'_> {
             entries.filter(|&entry| self.pieces.of_entry[entry].is_none()).collect();
         homeless.sort_unstable_by_key(|&entry| seniority(entry));
         for entry in homeless {
-            let value = grid.values[entry];
-            let reg = self.choose(value, grid.bank(entry.strip()), self.wishes.of_entry[entry], self.free());
-            self.settle(entry, reg, start);
-            self.outlooks[value].expected_in = Some(reg);
+            let reg =
+                self.choose(grid.values[entry], grid.bank(entry.strip()), self.wishes.of_entry[entry], self.free());
+            self.settle_at_join(entry, reg, start);
         }
     }
 
@@ -94,6 +122,7 @@ impl Assigner<'_> {
         let (grid, pieces, ballot) = (self.grid, &self.pieces, &mut self.ballot);
         ballot.first.reset(grid.row(block), None);
         ballot.votes.clear();
+        ballot.votes.reserve(32);
         for edge in grid.incoming(block) {
             self.residence.for_each_carried(grid, edge, |source, entry| {
                 if let Some(reg) = pieces.register(pieces.of_exit[source]) {
@@ -103,20 +132,20 @@ impl Assigner<'_> {
         }
     }
 
-    /// Tells whether any entry has several options, or any register is an option for several entries.
-    fn list_options(&mut self, block: Block) -> bool {
+    /// Gives the registers that are an option for several entries, or one of several options for an entry.
+    fn list_options(&mut self, block: Block) -> Regs {
         let (grid, ballot) = (self.grid, &mut self.ballot);
-        let (mut claimed, mut is_contested) = (Regs::EMPTY, false);
-        ballot.options.clear();
+        let (mut claimed, mut contested) = (Regs::EMPTY, Regs::EMPTY);
+        ballot.options.reserve(32);
         for strip in grid.strips(block) {
             for entry in strip.cells(self.residence.strips[strip].entry.needed) {
-                let (wish, earlier) = (&self.wishes[self.wishes.of_entry[entry]], ballot.options.len());
+                let (wish, earlier, mut own) =
+                    (&self.wishes[self.wishes.of_entry[entry]], ballot.options.len(), Regs::EMPTY);
                 wish.want.into_iter().for_each(|reg| ballot.vote(entry, reg, 0.0));
                 // A saved register that is not in its place would have to be moved there in the end.
                 let home = self.problem.saved_register(grid.values[entry]).filter(|&reg| reg != PReg::RA);
                 let mut offer = |worth, reg| {
-                    is_contested |= claimed.contains(reg) || ballot.options.len() > earlier;
-                    claimed.insert(reg);
+                    own.insert(reg);
                     ballot.options.push((worth, entry, reg));
                 };
                 home.into_iter().for_each(|reg| offer(f32::INFINITY, reg));
@@ -129,15 +158,27 @@ impl Assigner<'_> {
                     }
                     next = vote.next;
                 }
+                contested |= if ballot.options.len() > earlier + 1 { own } else { own & claimed };
+                claimed |= own;
             }
         }
-        is_contested
+        contested
     }
 
     #[inline(always)]
-    fn settle(&mut self, entry: Cell, reg: PReg, start: Point) {
-        let piece = self.add_piece(entry, reg, start, Birth::Given);
+    fn settle(&mut self, entry: Cell, reg: PReg, start: Point) -> PieceId {
+        let piece = self.pieces.all.push(Piece::new(entry, reg, start, self.block_end));
         self.pieces.of_entry[entry] = piece.into();
-        self.hold(entry, piece, self.wishes.of_entry[entry]);
+        self.occupy(entry, piece, reg, self.wishes.of_entry[entry]);
+        piece
+    }
+
+    #[inline(always)]
+    fn settle_at_join(&mut self, entry: Cell, reg: PReg, start: Point) {
+        let (piece, value) = (self.settle(entry, reg, start), self.grid.values[entry]);
+        self.outlooks[value].expected_in = Some(reg);
+        if self.trace.is_recording() && entry == self.grid.home(value) {
+            self.explain(piece, Birth::Given);
+        }
     }
 }

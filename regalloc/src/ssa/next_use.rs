@@ -3,9 +3,11 @@
 //! Where paths part, their distances combine by how likely each is: the reciprocals are averaged. Leaving a loop counts
 //! as a long way, so that the values which a loop ignores give up their registers first.
 
+use std::hint::select_unpredictable;
+
 use nova_ir::Block;
 
-use super::grid::{Edge, Grid, Table, each_lane};
+use super::grid::{Edge, Grid, Table, add_lanes, each_lane};
 use crate::Problem;
 
 pub(super) const LOOP_EXIT: f32 = 4096.0;
@@ -36,7 +38,7 @@ impl NextUses {
                 edges => uses.before_branch(problem, grid, edges, &mut next),
             }
             uses.scan(problem, grid, block, &mut next);
-            next.store(&mut uses.at_entry);
+            grid.strips(block).for_each(|strip| uses.at_entry[strip] = next[strip]);
         }
         uses
     }
@@ -58,13 +60,12 @@ impl NextUses {
         let total: f32 = edges.iter().map(|edge| edge.frequency).sum();
         next.reset(grid.row(block), 0.0);
         for edge in edges {
-            let (chance, start) =
-                (edge.frequency / total, if edge.is_jump { 2.0 } else { 1.0 } + penalty(problem, edge));
             // However unlikely the path is, what it needs is live.
-            let chance = chance.max(1e-12);
+            let chance = (edge.frequency / total).max(1e-12);
+            let start = penalty(problem, edge) + if edge.is_jump { 2.0 } else { 1.0 };
             for passage in grid.passages(edge) {
                 let (here, there) = (&mut next[passage.from], &self.at_entry[passage.to]);
-                each_lane(passage.live).for_each(|lane| here[lane] += chance / (start + there[lane]));
+                add_lanes(here, passage.live, there, |distance| chance / (start + distance));
             }
             for handover in grid.handovers(edge) {
                 next[handover.arg] += chance / (start + capped(self.at_entry[handover.param]));
@@ -82,8 +83,9 @@ impl NextUses {
     fn scan(&mut self, problem: &Problem, grid: &Grid, block: Block, next: &mut Table<f32>) {
         let numbers = problem.block_operand_numbers(block);
         for (after, mention) in self.after_operand[numbers.clone()].iter_mut().zip(&grid.mentions[numbers]).rev() {
-            let here = if mention.is_def { NEVER } else { mention.position as f32 };
-            *after = std::mem::replace(&mut next[mention.cell], here);
+            // On the bits, since a choice between floats would become a branch.
+            let bits = select_unpredictable(mention.is_def, NEVER.to_bits(), (mention.position as f32).to_bits());
+            *after = std::mem::replace(&mut next[mention.cell], f32::from_bits(bits));
         }
     }
 }

@@ -8,7 +8,7 @@ use nova_ir::graph::Loop;
 use nova_mips::mir::VReg;
 use rustc_hash::FxHashMap;
 
-use super::grid::{Cell, Grid, Table, each_lane};
+use super::grid::{Cell, Grid, Table, add_lanes, each_lane};
 use super::next_use::{LOOP_EXIT, NextUses, backward_sweeps};
 use super::residence::Residence;
 use crate::Problem;
@@ -20,7 +20,6 @@ const LOOPS_ASKED: usize = 6;
 
 /// The values to keep out of registers, at the starts of their blocks, in a second round of spilling.
 pub(super) fn losses(problem: &Problem, grid: &Grid, uses: &NextUses, residence: &Residence) -> Vec<Cell> {
-    let review = Review { problem, grid, residence };
     let mut has_reloads = false;
     let mut reloads_in_loop: FxHashMap<(Loop, VReg), f32> = FxHashMap::default();
     for edge in grid.edges.iter().filter(|edge| edge.is_jump) {
@@ -41,6 +40,7 @@ pub(super) fn losses(problem: &Problem, grid: &Grid, uses: &NextUses, residence:
         return Vec::new();
     }
 
+    let review = Review { problem, grid, residence };
     let chances = review.chances_of_use();
     let (mut losses, mut traffic) = (Vec::new(), Table::default());
     for &block in grid.order.iter().filter(|&&block| problem.cfg.predecessors(block).len() > 1) {
@@ -105,30 +105,31 @@ impl Review<'_> {
         let mut chances = Table::new(grid.strip_count(), 0.0);
         // A value that no path round a loop evicts is sure to reach its use after it, so start from certainty.
         for (strip, state) in strips {
-            let row = &mut chances[strip];
-            each_lane(state.kept | state.untouched).for_each(|lane| row[lane] = 1.0);
+            add_lanes(&mut chances[strip], state.kept | state.untouched, &[1.0; _], |certain| certain);
         }
         let mut at_exit = Table::default();
-        backward_sweeps(problem, grid).for_each(|block| {
+        // A block that nothing passes through has its answer already.
+        let is_passed = |&block: &Block| grid.strips(block).any(|strip| strips[strip].untouched != 0);
+        for block in backward_sweeps(problem, grid).filter(is_passed) {
             let total: f32 = grid.outgoing(block).iter().map(|edge| edge.frequency).sum();
             at_exit.reset(grid.row(block), 0.0);
             for edge in grid.outgoing(block) {
                 let share = edge.frequency / total;
                 for passage in grid.passages(edge) {
                     let (here, there) = (&mut at_exit[passage.from], &chances[passage.to]);
-                    each_lane(passage.live & strips[passage.from].untouched)
-                        .for_each(|lane| here[lane] += share * there[lane]);
+                    add_lanes(here, passage.live, there, |chance| share * chance);
                 }
                 grid.handovers(edge)
                     .iter()
                     .for_each(|handover| at_exit[handover.arg] += share * chances[handover.param]);
             }
             for strip in grid.strips(block) {
-                let (row, sums) = (&mut chances[strip], &at_exit[strip]);
-                each_lane(strips[strip].untouched)
-                    .for_each(|lane| row[lane] = if sums[lane] < 1.0 { sums[lane] } else { 1.0 });
+                let row = &mut chances[strip];
+                row.fill(0.0);
+                each_lane(strips[strip].kept).for_each(|lane| row[lane] = 1.0);
+                add_lanes(row, strips[strip].untouched, &at_exit[strip], |sum| if sum < 1.0 { sum } else { 1.0 });
             }
-        });
+        }
         chances
     }
 }

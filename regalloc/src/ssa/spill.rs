@@ -6,6 +6,7 @@
 //! The value to evict is the one whose next use is furthest away for what it costs to bring back.
 
 use std::cmp::Reverse;
+use std::hint::select_unpredictable;
 
 use nova_ir::Block;
 use nova_mips::mir::{Access, InstId, VReg};
@@ -242,8 +243,10 @@ impl Spiller<'_> {
             let is_used = |value| uses.iter().any(|mention| grid.values[mention.cell] == value);
             Bank::ALL.into_iter().for_each(|bank| self.limit(inst, bank, self.room[bank as usize], is_used));
         }
-        for (mention, _) in uses.iter().zip(after).filter(|&(_, &after)| after == NEVER) {
-            self.release(mention.cell, mention.bank);
+        // Whether a value dies is hard to predict, so this loop does not branch on it.
+        for (mention, &after) in uses.iter().zip(after) {
+            self.held.remove_lanes(mention.cell.strip(), Lanes::from(after == NEVER) << mention.cell.lane());
+            self.count[mention.bank as usize] -= usize::from(after == NEVER);
         }
         let Some(number) = step.def() else { return };
         let (Mention { cell, bank, .. }, is_constant) = (grid.mentions[number], step.shape == Shape::Constant);
@@ -286,13 +289,13 @@ impl Spiller<'_> {
         }
         let last = std::mem::replace(&mut self.last_operand[cell], number as u32);
         let state = &mut self.result.strips[cell.strip()];
-        if cell.is_in(state.untouched) {
-            state.untouched &= !cell.bit();
-            state.kept |= cell.bit();
-            state.entry.needed |= cell.bit();
-        } else {
-            self.result.operands[last as usize].keeps = true;
-        }
+        let first_touch = state.untouched & cell.bit();
+        state.untouched ^= first_touch;
+        state.kept |= first_touch;
+        state.entry.needed |= first_touch;
+        // The first use has no earlier operand to tell. To spare a branch, it leaves its own as it is.
+        let earlier = select_unpredictable(first_touch != 0, number, last as usize);
+        self.result.operands[earlier].keeps = first_touch == 0;
         true
     }
 

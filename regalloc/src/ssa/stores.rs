@@ -4,15 +4,13 @@
 //! covers the evictions and runs least often, as early in each as possible, since a store ends a register's life. For
 //! a callee-saved register this is shrink-wrapping.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::Block;
+use nova_ir::{Block, table};
 use nova_mips::mir::{InstId, VReg};
 
 use super::grid::{Cell, Grid, Handover, branch_before};
 use super::residence::Residence;
-use crate::shared::{LiveRanges, Liveness};
+use crate::shared::{DisjointLives, LiveRanges, Liveness};
 use crate::{Action, Event, Problem, Source, SpillSlot, Trace};
 
 /// When a value is stored.
@@ -49,20 +47,13 @@ impl Moment {
 pub(super) struct Memory {
     /// Each with the instruction that it goes before.
     pub stores: Vec<(InstId, VReg, Moment)>,
-    /// A value whose slot this one shares, as in union-find.
+    /// The value whose slot each has, if it shares one.
     leaders: SecondaryMap<VReg, Option<VReg>>,
 }
 
 impl Memory {
-    fn leader(&self, mut value: VReg) -> VReg {
-        while let Some(next) = self.leaders[value] {
-            value = next;
-        }
-        value
-    }
-
     pub fn slot(&self, value: VReg) -> SpillSlot {
-        SpillSlot::from_u32(self.leader(value).as_u32())
+        SpillSlot::of(self.leaders[value].unwrap_or(value))
     }
 
     /// Where to get a value that is in no register.
@@ -78,7 +69,8 @@ pub(super) fn place(problem: &Problem, grid: &Grid, residence: &mut Residence, t
     }
     let mut evictions = std::mem::take(&mut residence.evictions);
     evictions.sort_unstable();
-    let mut cut = Cut { problem, grid, nodes: SecondaryMap::new(), path: Vec::new() };
+    let blocks = if evictions.is_empty() { 0 } else { problem.cfg.block_count() };
+    let mut cut = Cut { problem, grid, nodes: table(blocks), path: Vec::new() };
     for of_one_value in evictions.chunk_by(|a, b| a.0 == b.0) {
         let value = of_one_value[0].0;
         for block in cut.cheapest(residence, value, of_one_value.iter().map(|&(_, block)| block)) {
@@ -105,23 +97,15 @@ fn share_with_parameters(problem: &Problem, grid: &Grid, residence: &mut Residen
     involved.extend(handovers.iter().flat_map(|&(_, handover)| values(handover)));
     let is_involved = |value| involved.contains(value);
     let ranges = LiveRanges::new(problem, &Liveness::of(problem, is_involved), is_involved);
-    // For each leader, the end of each span of its group by its start.
-    let mut lives: SecondaryMap<VReg, BTreeMap<u32, u32>> = SecondaryMap::new();
-    involved
-        .iter()
-        .for_each(|value| lives[value] = ranges.spans[value].iter().map(|span| (span.start, span.end)).collect());
+    let life = |value| ranges.spans[value].iter().map(|span| (span.start, span.end));
+    let mut sets = DisjointLives::new(problem.vreg_count());
     for pair in handovers.iter().map(|&(_, it)| values(it)).filter(|&[arg, _]| problem.remat_cost(arg).is_none()) {
-        let mut pair = pair.map(|value| memory.leader(value));
-        pair.sort_by_key(|&leader| lives[leader].len());
-        let [small, large] = pair;
-        let overlaps =
-            |(&start, end)| lives[large].range(..end).next_back().is_some_and(|(_, &other_end)| other_end > start);
-        if small != large && !lives[small].iter().map(|(start, &end)| (start, end)).any(overlaps) {
-            let spans = std::mem::take(&mut lives[small]);
-            lives[large].extend(spans);
-            memory.leaders[small] = Some(large);
+        let roots = pair.map(|value| sets.root(value));
+        if roots[0] != roots[1] {
+            sets.join(roots, life);
         }
     }
+    involved.iter().for_each(|value| memory.leaders[value] = Some(sets.root(value)));
     for (from, handover) in handovers {
         let ([arg, param], cell) = (values(handover), handover.arg);
         if memory.slot(arg) == memory.slot(param) {

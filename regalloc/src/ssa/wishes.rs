@@ -4,7 +4,7 @@
 
 use nova_ir::Block;
 use nova_mips::PReg;
-use nova_mips::mir::{Constraint, InstId};
+use nova_mips::mir::InstId;
 
 use super::grid::{Cell, CellSet, Grid, Shape, Step, Table};
 use super::regs::Regs;
@@ -203,8 +203,8 @@ impl Sweep<'_> {
         }
         operands.clone().rev().filter(|(_, op)| op.access.is_use()).for_each(|(number, _)| self.read(number));
         for (number, op) in operands {
-            if let Constraint::Tied(used) = op.constraint {
-                self.pass_on(self.wishes.of_operand[number], problem.operand_numbers(inst).start + usize::from(used));
+            if let Some(used) = problem.tied_use(inst, op) {
+                self.pass_on(self.wishes.of_operand[number], used);
             }
         }
     }
@@ -215,7 +215,7 @@ impl Sweep<'_> {
         self.wishes.of_operand[number]
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, number: usize) {
         let cell = self.grid.cell(number);
         // A use that reloads its value says nothing about the register that the value was in before.

@@ -8,8 +8,9 @@ mod generator;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
+use nova_mips::mir::{Area, Imm, Origin};
 use nova_mips::{RegisterFile, RegisterLimit, Target};
-use nova_regalloc::{ALLOCATORS, Allocator, CalleeSaved, Problem, Trace, check, rewrite};
+use nova_regalloc::{ALLOCATORS, Allocation, Allocator, CalleeSaved, Edit, Problem, SpillSlot, Trace, check, rewrite};
 
 #[test]
 fn every_allocator_is_right_on_random_functions() {
@@ -39,8 +40,12 @@ fn try_function(rng: &mut Rng, seed: u64, allocators: &[&'static dyn Allocator])
     for allocator in allocators {
         let verdict = catch_unwind(AssertUnwindSafe(|| {
             let allocation = allocator.allocate(&problem, &mut Trace::default());
-            check(&problem, &allocation).map_err(|error| error.display(&problem, &module.shared).to_string())?;
-            rewrite(&problem, &allocation);
+            let verify = |it: &Allocation| {
+                check(&problem, it).map_err(|error| error.display(&problem, &module.shared).to_string())
+            };
+            verify(&allocation)?;
+            verify(&with_shared_slots(&problem, &allocation))
+                .map_err(|error| format!("once slots are shared, {error}"))?;
             let is_repeatable =
                 !seed.is_multiple_of(8) || allocator.allocate(&problem, &mut Trace::recording()) == allocation;
             is_repeatable.then_some(()).ok_or("a second run, which is traced, gives another answer".to_owned())
@@ -51,4 +56,27 @@ fn try_function(rng: &mut Rng, seed: u64, allocators: &[&'static dyn Allocator])
         }
     }
     true
+}
+
+/// The allocation with the slots that the rewriter gives its loads and stores.
+fn with_shared_slots(problem: &Problem, allocation: &Allocation) -> Allocation {
+    let func = rewrite(problem, allocation);
+    let added = problem.order().iter().flat_map(|&block| &func[block].insts).filter(|it| it.origin != Origin::Program);
+    let mut places = added.filter_map(|inst| match (inst.origin, inst.imm) {
+        (Origin::Remat, _) => None,
+        (_, Imm::Frame(Area::Slot(slot), _)) => Some(SpillSlot::from_u32(slot.as_u32())),
+        _ => None,
+    });
+    let mut shared = Allocation { slot_count: func.slots.len() as u32, ..allocation.clone() };
+    shared.edits.sort_by_key(|&(before, _)| before);
+    for (_, edit) in &mut shared.edits {
+        if let Edit::Spill { to: slot, .. }
+        | Edit::Stash { to: slot, .. }
+        | Edit::Reload { from: slot, .. }
+        | Edit::Unstash { from: slot, .. } = edit
+        {
+            *slot = places.next().expect("each load and store has become an instruction");
+        }
+    }
+    shared
 }

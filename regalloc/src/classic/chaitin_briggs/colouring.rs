@@ -11,8 +11,8 @@ use nova_mips::mir::VReg;
 use nova_mips::{PReg, RegSet};
 
 use crate::classic::interference::{InterferenceGraph, Node};
-use crate::classic::points::Interval;
 use crate::classic::{Weight, prefer};
+use crate::shared::points::Interval;
 use crate::{Action, Event, Problem, Trace};
 
 #[derive(Clone, Copy)]

@@ -15,10 +15,10 @@ use nova_mips::mir::{Access, InstId, VReg};
 
 use super::interference::{InterferenceGraph, Node};
 use super::placement::Placement;
-use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{Partner, WorkingCopy};
+use crate::shared::points::{Interval, Point};
 use crate::{Action, Allocation, Allocator, Event, Operand, Problem, Trace};
 use colouring::{End, Move, Range, colour};
 

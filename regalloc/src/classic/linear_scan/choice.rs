@@ -5,9 +5,9 @@ use nova_mips::{PReg, RegSet};
 
 use super::Scan;
 use super::foresight::Conflict;
-use crate::classic::points::Point;
 use crate::classic::prefer;
 use crate::classic::working_copy::Partner;
+use crate::shared::points::Point;
 
 impl Scan<'_> {
     /// Takes one of the allowed registers, whatever it holds.

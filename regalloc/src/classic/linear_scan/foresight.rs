@@ -9,8 +9,8 @@ use nova_mips::mir::{InstId, VReg};
 use nova_mips::{PReg, RegSet};
 use smallvec::SmallVec;
 
-use crate::classic::points::{Interval, Point};
 use crate::classic::working_copy::WorkingCopy;
+use crate::shared::points::{Interval, Point};
 
 /// How many intervals, conflicts or enclosing loops are looked at.
 const HORIZON: usize = 12;

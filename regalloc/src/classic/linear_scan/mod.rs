@@ -19,10 +19,10 @@ use smallvec::SmallVec;
 
 use super::Weight;
 use super::placement::Placement;
-use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{WorkingCopy, need};
+use crate::shared::points::{Interval, Point};
 use crate::{Action, Allocation, Allocator, CalleeSaved, Event, Problem, Trace};
 use foresight::Foresight;
 
@@ -123,9 +123,9 @@ impl Scan<'_> {
         for &value in &copy.liveness.live_in[block] {
             self.place(value, start, self.placement.register_at(value, exit));
         }
-        let passed = problem.params(block).iter().zip(problem.args(from)).filter(|&(&it, _)| copy.is_live(it, start));
+        let passed = problem.passed(from).filter(|&(_, param)| copy.is_live(param, start));
         let mut homeless = SmallVec::<[VReg; 8]>::new();
-        for (&param, &arg) in passed {
+        for (arg, param) in passed {
             let register = self.placement.register_at(arg, exit);
             match register.filter(|&register| !self.active.contains(register)) {
                 Some(register) => self.assign(param, start, register, "its most frequent argument arrives there"),

@@ -1,6 +1,7 @@
 //! The state of each register within a block, and the edits that change it.
 
 use cranelift_entity::SecondaryMap;
+use nova_ir::table;
 use nova_mips::mir::{InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
@@ -48,7 +49,7 @@ impl<'a> Registers<'a> {
             states,
             occupied: RegSet::EMPTY,
             dirty: RegSet::EMPTY,
-            held_in: SecondaryMap::with_capacity(problem.vreg_count()),
+            held_in: table(problem.vreg_count()),
         }
     }
 
@@ -68,7 +69,7 @@ impl<'a> Registers<'a> {
     }
 
     pub fn slot(&self, value: VReg) -> SpillSlot {
-        self.webs.as_ref().map_or(SpillSlot::from_u32(value.as_u32()), |webs| webs.slot(value))
+        self.webs.as_ref().map_or(SpillSlot::of(value), |webs| webs.slot(value))
     }
 
     /// The cheapest place to get a value from.

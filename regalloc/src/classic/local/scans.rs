@@ -9,7 +9,7 @@
 //! A constant is never stored, and is made where it is first needed.
 
 use nova_ir::Block;
-use nova_mips::mir::{Access, Constraint, InstId, VReg};
+use nova_mips::mir::{Access, InstId, VReg};
 use nova_mips::{PReg, RegSet};
 
 use super::registers::{Registers, State};
@@ -104,12 +104,9 @@ impl<P: Policy> Scans<'_, P> {
             let inputs: RegSet = operands.clone().filter_map(|(_, op)| self.registers.of(op.vreg)).collect();
             let allowed = prefer(lasting, lasting - inputs);
             let in_place = |scans: &Self, value| scans.registers.of(value).filter(|&it| lasting.contains(it));
-            let register = match op.constraint {
-                Constraint::Tied(used) => {
-                    let (input, used) = (
-                        problem.operands(inst)[usize::from(used)].vreg,
-                        problem.operand_numbers(inst).start + usize::from(used),
-                    );
+            let register = match problem.tied_use(inst, op) {
+                Some(used) => {
+                    let input = problem.operand(used).vreg;
                     let dying = in_place(self, input).filter(|_| self.registers.uses.is_last(used));
                     let register = dying.unwrap_or_else(|| self.take(op.vreg, inst, allowed, None, Action::Assign));
                     if dying.is_none() {
@@ -261,11 +258,11 @@ impl<P: Policy> Scans<'_, P> {
     fn pass_arguments(&mut self, block: Block, moves: &mut ParallelMoves) {
         let (problem, registers) = (self.problem, &mut self.registers);
         let (args, jump) = (problem.args(block), problem.terminator(block));
-        let Some(target) = problem.jump_target(block).filter(|_| !args.is_empty()) else { return };
+        if args.is_empty() {
+            return;
+        }
         args.iter().for_each(|&arg| registers.store_if_escaping(arg, jump));
-        for (&arg, &param) in
-            args.iter().zip(problem.params(target)).filter(|&(_, &it)| registers.uses.of[it].count > 0)
-        {
+        for (arg, param) in problem.passed(block).filter(|&(_, param)| registers.uses.of[param].count > 0) {
             let is_stored =
                 problem.remat_cost(arg).is_none() && registers.of(arg).is_none_or(|it| !registers.dirty.contains(it));
             if !(is_stored && registers.slot(arg) == registers.slot(param)) {

@@ -14,9 +14,9 @@ use nova_mips::{Bank, PReg, RegSet};
 
 use super::registers::Registers;
 use super::{Choice, Policy, Request, scans};
-use crate::classic::points::Point;
 use crate::classic::working_copy::{need, webs_with_copies};
 use crate::classic::{prefer, without};
+use crate::shared::points::Point;
 use crate::{Allocation, Allocator, Problem, Trace};
 
 /// Enough for the two inputs of most instructions. One with more borrows a register.

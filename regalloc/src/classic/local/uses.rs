@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use nova_ir::Block;
+use nova_ir::{Block, table};
 use nova_mips::PReg;
 use nova_mips::mir::{InstId, VReg};
 
@@ -28,11 +28,9 @@ pub struct Uses<'a> {
 
 impl<'a> Uses<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Uses<'a> {
-        let mut of = SecondaryMap::<VReg, ValueUses>::new();
-        of.resize(problem.vreg_count());
+        let mut of = table::<VReg, ValueUses>(problem.vreg_count());
         for &block in problem.order() {
-            let operands = problem.insts(block).flat_map(|inst| problem.operands(inst));
-            let used = operands.filter(|op| op.access.is_use()).map(|op| op.vreg);
+            let used = problem.block_operands(block).iter().filter(|op| op.access.is_use()).map(|op| op.vreg);
             used.chain(problem.args(block).iter().copied()).for_each(|value| {
                 let uses = &mut of[value];
                 uses.count = uses.count.saturating_add(1);

@@ -19,11 +19,11 @@ use nova_mips::{PReg, RegSet};
 
 use super::interference::{InterferenceGraph, Node};
 use super::placement::Placement;
-use super::points::{Interval, Point};
 use super::resolve::resolve;
 use super::webs::Web;
 use super::working_copy::{Partner, WorkingCopy};
 use super::{Weight, without};
+use crate::shared::points::{Interval, Point};
 use crate::{Action, Allocation, Allocator, Event, Problem, Trace};
 use split::Splitter;
 

@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::Unit;
 use crate::classic::Weight;
-use crate::classic::points::{Interval, Point};
 use crate::classic::working_copy::WorkingCopy;
+use crate::shared::points::{Interval, Point};
 
 /// In instructions. The paper also cuts long blocks, which would otherwise be all or nothing.
 const LONGEST_UNIT: usize = 6;

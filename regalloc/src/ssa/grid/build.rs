@@ -1,7 +1,7 @@
 //! Gives the values their columns, block after block in dominance order.
 //!
 //! When a block comes up, all that is live into it has a column, since its definition came earlier. Each value that the
-//! block defines takes a column that is left, and is at once followed back from its uses to mark where it is live. Two
+//! block defines takes a column that is left, and is then followed back from its uses to mark where it is live. Two
 //! values that meet in any block also meet where the later one is defined, so they never share a column.
 
 use cranelift_entity::packed_option::ReservedValue;
@@ -11,10 +11,11 @@ use nova_mips::Bank;
 use nova_mips::mir::{InstId, VReg};
 
 use super::{
-    Band, Cell, Edge, Grid, Handover, Lanes, Mention, Passage, Row, Shape, Step, Strip, StripData, Table,
+    Band, Cell, Edge, EdgeId, Grid, Handover, Lanes, Mention, Passage, Row, Shape, Step, Strip, StripData, Table,
     branch_before, each_lane,
 };
 use crate::Problem;
+use crate::shared::DistantUses;
 
 impl Grid {
     pub fn new(problem: &Problem) -> Grid {
@@ -22,23 +23,25 @@ impl Grid {
         let grid = Grid {
             order: Vec::with_capacity(blocks),
             rows: vec![Row::default(); blocks].into(),
-            strips: PrimaryMap::with_capacity(2 * blocks),
-            homes: vec![Cell::reserved_value(); problem.vreg_count()].into(),
-            values: Table::with_capacity(2 * blocks),
+            strips: PrimaryMap::with_capacity(blocks + 1),
+            homes: vec![(Cell::reserved_value(), 0); problem.vreg_count()].into(),
+            values: Table::with_capacity(blocks + 1),
             steps: Vec::with_capacity(problem.inst_count()),
             mentions: Vec::with_capacity(problem.operand_count()),
             edges: Vec::with_capacity(2 * (blocks - 1)),
             passages: Vec::with_capacity(3 * (blocks - 1)),
-            handovers: Vec::new(),
+            handovers: Vec::with_capacity(blocks - 1),
         };
+        let uses = DistantUses::new(problem);
         let mut builder = Builder {
             problem,
             grid,
-            uses: DistantUses::new(problem),
+            uses: &uses,
             live_in: Vec::new(),
             strip_of: Vec::new(),
             vacancies: Default::default(),
-            pending: Vec::new(),
+            pending: Vec::with_capacity(blocks - 1),
+            walk: Vec::with_capacity(blocks - 1),
         };
         let blocks = problem.order().iter().filter(|&&block| branch_before(problem, block).is_none());
         blocks.for_each(|&block| builder.add_row(block));
@@ -49,44 +52,6 @@ impl Grid {
             edge.next_incoming = grid.rows[edge.to].first_incoming.replace(number as u32);
         }
         grid
-    }
-}
-
-/// The blocks that use each value, other than the one that defines it, as linked lists.
-struct DistantUses {
-    first: PrimaryMap<VReg, u32>,
-    /// The first is a dummy, so that 0 ends a list.
-    links: Vec<(Block, u32)>,
-}
-
-impl DistantUses {
-    fn new(problem: &Problem) -> DistantUses {
-        let mut first: PrimaryMap<VReg, u32> = vec![0; problem.vreg_count()].into();
-        let mut links = Vec::with_capacity(problem.inst_count());
-        links.push((problem.order()[0], 0));
-        for &block in &problem.order()[1..] {
-            let operands = problem.block_operands(block).iter().map(|op| op.vreg);
-            operands.chain(problem.args(block).iter().copied()).for_each(|value| {
-                if problem.def_block(value) != Some(block) {
-                    let next = std::mem::replace(&mut first[value], links.len() as u32);
-                    links.push((block, next));
-                }
-            });
-        }
-        DistantUses { first, links }
-    }
-
-    fn exist(&self, value: VReg) -> bool {
-        self.first[value] != 0
-    }
-
-    fn of(&self, value: VReg) -> impl Iterator<Item = Block> {
-        let mut next = self.first[value];
-        std::iter::from_fn(move || {
-            let block;
-            (block, next) = (next != 0).then(|| self.links[next as usize])?;
-            Some(block)
-        })
     }
 }
 
@@ -102,13 +67,15 @@ struct Vacancy {
 struct Builder<'a> {
     problem: &'a Problem<'a>,
     grid: Grid,
-    uses: DistantUses,
+    uses: &'a DistantUses,
     /// By band and then by block. A band is empty until a value in it leaves its block.
     live_in: Vec<Vec<Lanes>>,
-    /// By band, the strip of the block at hand, or else one of an earlier block.
-    strip_of: Vec<Option<Strip>>,
+    /// By band, the strip of the block at hand, or else one that is not in its row.
+    strip_of: Vec<Strip>,
     vacancies: [Vacancy; 2],
-    pending: Vec<Block>,
+    /// The uses of the block's values in other blocks.
+    pending: Vec<(Cell, Block)>,
+    walk: Vec<Block>,
 }
 
 impl Builder<'_> {
@@ -121,16 +88,19 @@ impl Builder<'_> {
             }
         }
         self.vacancies = Default::default();
-        for &param in problem.params(block) {
-            self.place(param, problem.bank(param), first);
-            self.mark_live(param, block);
-        }
         // The values that leave the block choose first, so that they stay in few bands.
-        for op in problem.block_operands(block) {
-            if op.access.is_def() && self.uses.exist(op.vreg) {
-                self.place(op.vreg, op.bank, first);
-                self.mark_live(op.vreg, block);
+        for &param in problem.params(block) {
+            let cell = self.place(param, problem.bank(param), first);
+            if self.uses.exist(param) {
+                self.mark_uses(param, cell);
             }
+        }
+        for value in self.uses.results_leaving(block) {
+            let cell = self.place(value, problem.bank(value), first);
+            self.mark_uses(value, cell);
+        }
+        if !self.pending.is_empty() {
+            self.spread_liveness(block);
         }
         let first_step = self.grid.steps.len() as u32;
         (0..).zip(problem.insts(block)).for_each(|(position, inst)| self.add_step(inst, position, first));
@@ -169,20 +139,20 @@ impl Builder<'_> {
     fn add_strip(&mut self, band: Band, live_in: Lanes) -> Strip {
         let strip = self.grid.strips.push(StripData { band, live_in });
         self.grid.values.push_strip(VReg::reserved_value());
-        self.strip_of[band as usize] = Some(strip);
+        self.strip_of[band as usize] = strip;
         strip
     }
 
     /// The cell of a value in the block at hand.
     #[inline]
     fn cell(&self, value: VReg) -> Cell {
-        let home = self.grid.homes[value];
-        self.strip_in(self.grid.strips[home.strip()].band).cell(home.lane())
+        let (home, band) = self.grid.homes[value];
+        self.strip_in(band).cell(home.lane())
     }
 
     #[inline]
     fn strip_in(&self, band: Band) -> Strip {
-        self.strip_of[band as usize].expect("the block has a value in the band")
+        self.strip_of[band as usize]
     }
 
     /// Gives a value the lowest free column of the block whose strips start at `first`.
@@ -192,9 +162,10 @@ impl Builder<'_> {
             self.open_band(bank, first);
         }
         let Vacancy { bands, lanes } = self.vacancies[bank as usize];
-        let cell = self.strip_in(2 * (bands - 1) + bank as Band).cell(lanes.trailing_zeros() as usize);
+        let band = 2 * (bands - 1) + bank as Band;
+        let cell = self.strip_in(band).cell(lanes.trailing_zeros() as usize);
         self.vacancies[bank as usize].lanes &= lanes - 1;
-        (self.grid.homes[value], self.grid.values[cell]) = (cell, value);
+        (self.grid.homes[value], self.grid.values[cell]) = ((cell, band), value);
         cell
     }
 
@@ -202,46 +173,58 @@ impl Builder<'_> {
         let bands = self.vacancies[bank as usize].bands;
         let band = 2 * bands + bank as Band;
         if band as usize >= self.strip_of.len() {
-            self.strip_of.resize(band as usize + 1, None);
+            self.strip_of.resize(band as usize + 4, Strip::reserved_value());
         }
-        let strip = self.strip_of[band as usize].filter(|&strip| strip >= first);
+        let strip = Some(self.strip_in(band)).filter(|strip| (first..self.grid.strips.next_key()).contains(strip));
         let strip = strip.unwrap_or_else(|| self.add_strip(band, 0));
         self.vacancies[bank as usize] = Vacancy { bands: bands + 1, lanes: !self.grid.live_in(strip) };
     }
 
-    fn mark_live(&mut self, value: VReg, home: Block) {
-        let (cfg, cell) = (&self.problem.cfg, self.grid.homes[value]);
-        if !self.uses.exist(value) {
-            return;
-        }
+    /// Marks a value as live into the other blocks that use it.
+    fn mark_uses(&mut self, value: VReg, cell: Cell) {
         let band = self.grid.strips[cell.strip()].band as usize;
         if band >= self.live_in.len() {
             self.live_in.resize_with(band + 1, Vec::new);
         }
-        self.live_in[band].resize(cfg.block_count(), 0);
+        if self.live_in[band].is_empty() {
+            self.live_in[band] = vec![0; self.problem.cfg.block_count()];
+        }
         let live_in = &mut self.live_in[band][..];
-        // The mark on its own block stops the walk there. That block's row is made, so nothing else will read it.
-        live_in[home.index()] |= cell.bit();
-        for mut block in self.uses.of(value) {
-            loop {
-                if !cell.is_in(live_in[block.index()]) {
-                    live_in[block.index()] |= cell.bit();
-                    let (&first, others) = cfg.predecessors(block).split_first().expect("the definition dominates");
-                    others.iter().for_each(|&other| self.pending.push(other));
-                    block = first;
-                } else if let Some(next) = self.pending.pop() {
-                    block = next;
-                } else {
-                    break;
+        for block in self.uses.of(value) {
+            if !cell.is_in(live_in[block.index()]) {
+                live_in[block.index()] |= cell.bit();
+                self.pending.push((cell, block));
+            }
+        }
+    }
+
+    /// Follows the values that a block defines back from their uses, all those of one strip together.
+    fn spread_liveness(&mut self, home: Block) {
+        let cfg = &self.problem.cfg;
+        self.pending.sort_by_key(|(cell, _)| cell.strip());
+        for uses in self.pending.chunk_by(|a, b| a.0.strip() == b.0.strip()) {
+            let lanes = uses.iter().fold(0, |lanes, (cell, _)| lanes | cell.bit());
+            let live_in = &mut self.live_in[self.grid.strips[uses[0].0.strip()].band as usize][..];
+            // The marks on the block itself stop the walk there. Its row is made, so nothing else will read them.
+            live_in[home.index()] |= lanes;
+            self.walk.extend(uses.iter().map(|&(_, block)| block));
+            while let Some(block) = self.walk.pop() {
+                let live = live_in[block.index()] & lanes;
+                for &from in cfg.predecessors(block) {
+                    if live & !live_in[from.index()] != 0 {
+                        live_in[from.index()] |= live;
+                        self.walk.push(from);
+                    }
                 }
             }
         }
+        self.pending.clear();
     }
 
     /// Also tells each block that is reached for the first time which values are live into it.
     fn add_edges(&mut self, from: Block) {
         let problem = self.problem;
-        self.grid.strips(from).for_each(|strip| self.strip_of[self.grid.strips[strip].band as usize] = Some(strip));
+        self.grid.strips(from).for_each(|strip| self.strip_of[self.grid.strips[strip].band as usize] = strip);
         let first_edge = self.grid.edges.len() as u32;
         let jumps = problem.jump_target(from).is_some();
         for &next in problem.cfg.successors(from) {
@@ -266,7 +249,9 @@ impl Builder<'_> {
             }
             let passages = first_passage..self.grid.passages.len() as u32;
             let handovers = first_handover..self.grid.handovers.len() as u32;
+            let id = EdgeId::new(self.grid.edges.len());
             self.grid.edges.push(Edge {
+                id,
                 from,
                 to,
                 site,

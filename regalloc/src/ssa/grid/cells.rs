@@ -28,6 +28,23 @@ pub fn each_lane(mut lanes: Lanes) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
+/// Adds a function of one row to another, in some lanes. It has no branch, so that it becomes vector code.
+#[inline(never)]
+pub fn add_lanes(sums: &mut [f32; LANES], lanes: Lanes, row: &[f32; LANES], term: impl Fn(f32) -> f32) {
+    const BITS: [Lanes; LANES] = {
+        let (mut bits, mut lane) = ([0; LANES], 0);
+        while lane < LANES {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
+    for lane in 0..LANES {
+        let mask = if lanes & BITS[lane] != 0 { u32::MAX } else { 0 };
+        sums[lane] += f32::from_bits(term(row[lane]).to_bits() & mask);
+    }
+}
+
 impl Strip {
     #[inline]
     pub fn cell(self, lane: usize) -> Cell {
@@ -64,51 +81,45 @@ impl Cell {
 
 /// An item for each cell of a run of strips: those of the function, or those of the block at hand.
 pub struct Table<T> {
+    /// The number of the first cell.
     first: usize,
-    rows: Vec<[T; LANES]>,
+    items: Vec<T>,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Table { first: 0, rows: Vec::new() }
+        Table { first: 0, items: Vec::new() }
     }
 }
 
 impl<T: Copy> Table<T> {
     pub fn new(strips: usize, item: T) -> Table<T> {
-        Table { first: 0, rows: vec![[item; LANES]; strips] }
+        Table { first: 0, items: vec![[item; LANES]; strips].into_flattened() }
     }
 
     pub fn with_capacity(strips: usize) -> Table<T> {
-        Table { first: 0, rows: Vec::with_capacity(strips) }
+        Table { first: 0, items: Vec::with_capacity(strips * LANES) }
     }
 
     #[inline]
     pub fn push_strip(&mut self, item: T) {
-        self.rows.push([item; LANES]);
-    }
-
-    /// Starts afresh, for these strips.
-    #[inline]
-    pub fn reset(&mut self, strips: Range<usize>, item: T) {
-        self.first = strips.start;
-        self.rows.clear();
-        self.rows.extend(strips.map(|_| [item; LANES]));
+        self.items.extend([item; LANES]);
     }
 
     /// Moves on to these strips, for a user that writes each item before it reads it.
     #[inline]
     pub fn cover(&mut self, strips: Range<usize>, filler: T) {
-        self.first = strips.start;
-        if self.rows.len() < strips.len() {
-            self.rows.resize(strips.len(), [filler; LANES]);
+        self.first = strips.start * LANES;
+        if self.items.len() < strips.len() * LANES {
+            self.items.resize(strips.len().max(4) * LANES, filler);
         }
     }
 
-    /// Overwrites its strips in the function's table.
-    #[inline]
-    pub fn store(&self, whole: &mut Table<T>) {
-        whole.rows[self.first..][..self.rows.len()].copy_from_slice(&self.rows);
+    /// Starts afresh, for these strips.
+    #[inline(always)]
+    pub fn reset(&mut self, strips: Range<usize>, item: T) {
+        self.cover(strips.clone(), item);
+        self.items.as_chunks_mut().0[..strips.len()].fill([item; LANES]);
     }
 }
 
@@ -117,14 +128,14 @@ impl<T> Index<Strip> for Table<T> {
 
     #[inline]
     fn index(&self, strip: Strip) -> &[T; LANES] {
-        &self.rows[strip.index() - self.first]
+        &self.items.as_chunks().0[strip.index() - self.first / LANES]
     }
 }
 
 impl<T> IndexMut<Strip> for Table<T> {
     #[inline]
     fn index_mut(&mut self, strip: Strip) -> &mut [T; LANES] {
-        &mut self.rows[strip.index() - self.first]
+        &mut self.items.as_chunks_mut().0[strip.index() - self.first / LANES]
     }
 }
 
@@ -133,14 +144,14 @@ impl<T> Index<Cell> for Table<T> {
 
     #[inline]
     fn index(&self, cell: Cell) -> &T {
-        &self[cell.strip()][cell.lane()]
+        &self.items[cell.index() - self.first]
     }
 }
 
 impl<T> IndexMut<Cell> for Table<T> {
     #[inline]
     fn index_mut(&mut self, cell: Cell) -> &mut T {
-        &mut self[cell.strip()][cell.lane()]
+        &mut self.items[cell.index() - self.first]
     }
 }
 
@@ -176,8 +187,13 @@ impl CellSet {
     }
 
     #[inline]
+    pub fn remove_lanes(&mut self, strip: Strip, lanes: Lanes) {
+        self.strips[strip.index()].0 &= !lanes;
+    }
+
+    #[inline]
     pub fn remove(&mut self, cell: Cell) {
-        self.strips[cell.strip().index()].0 &= !cell.bit();
+        self.remove_lanes(cell.strip(), cell.bit());
     }
 
     /// The members, strip by strip. The strips that have none left are not looked at again.

@@ -14,8 +14,8 @@ mod cells;
 
 use std::ops::Range;
 
-pub(super) use cells::{Cell, CellSet, Lanes, Strip, Table, each_lane};
-use cranelift_entity::{EntityRef, PrimaryMap};
+pub(super) use cells::{Cell, CellSet, Lanes, Strip, Table, add_lanes, each_lane};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use nova_ir::Block;
 use nova_mips::Bank;
 use nova_mips::mir::{InstId, VReg};
@@ -27,8 +27,8 @@ pub(super) struct Grid {
     pub order: Vec<Block>,
     rows: PrimaryMap<Block, Row>,
     strips: PrimaryMap<Strip, StripData>,
-    /// The cell of each value in the block that defines it.
-    homes: PrimaryMap<VReg, Cell>,
+    /// The cell of each value in the block that defines it, and its band.
+    homes: PrimaryMap<VReg, (Cell, Band)>,
     pub values: Table<VReg>,
     steps: Vec<Step>,
     /// By the numbers of the operands.
@@ -104,7 +104,12 @@ pub(super) struct Mention {
     pub is_def: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct EdgeId(u32);
+entity_impl!(EdgeId);
+
 pub(super) struct Edge {
+    pub id: EdgeId,
     pub from: Block,
     pub to: Block,
     /// The block that runs exactly when the edge is taken: one of its ends, or the one that splits it.
@@ -133,7 +138,7 @@ pub(super) struct Handover {
 }
 
 /// The branch before a block that only splits one of that branch's edges.
-#[inline]
+#[inline(always)]
 pub(super) fn branch_before(problem: &Problem, block: Block) -> Option<Block> {
     let is_empty = problem.insts(block).len() == 1 && problem.jump_target(block).is_some();
     match *problem.cfg.predecessors(block) {
@@ -189,13 +194,12 @@ impl Grid {
     /// The cell of a value in the block that defines it.
     #[inline]
     pub fn home(&self, value: VReg) -> Cell {
-        self.homes[value]
+        self.homes[value].0
     }
 
     /// The cell of a value in a block that it is live into.
     pub fn live_cell(&self, block: Block, value: VReg) -> Cell {
-        let (home, row) = (self.home(value), self.row(block));
-        let band = self.strips[home.strip()].band;
+        let ((home, band), row) = (self.homes[value], self.row(block));
         let strips = &self.strips.values().as_slice()[row.clone()];
         Strip::new(row.start + strips.partition_point(|it| it.live_in != 0 && it.band < band)).cell(home.lane())
     }
