@@ -16,6 +16,8 @@ pub use self::mutate::mutate;
 pub fn write(name: &str, bytes: &[u8]) -> PathBuf {
     static FOLDER: LazyLock<TempDir> = LazyLock::new(|| tempfile::tempdir().expect("there is a temporary folder"));
     let path = FOLDER.path().join(name);
+    // Overwriting a file would make the file system wait for the disk.
+    _ = fs::remove_file(&path);
     fs::write(&path, bytes).expect("the temporary folder is writable");
     path
 }

@@ -7,7 +7,7 @@ use nova_frontend::{Input, Options, STACK_SIZE};
 
 const HEADER: &[u8] = b"#pragma once\n#include <stdlib.h>\n#define TWICE(x) ((x) + (x))\ntypedef int T;\n";
 
-libfuzzer_sys::fuzz_target!(init: _ = nova_fuzz::write("a.h", HEADER), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: drop(nova_fuzz::write("a.h", HEADER)), |bytes: &[u8]| {
     let options = Options {
         target: "spim".to_owned(),
         endian: Endian::Little,
