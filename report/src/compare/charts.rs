@@ -117,7 +117,7 @@ fn against_registers(points: &[(String, Vec<Bar>)]) -> Markup {
     let most = points.iter().flat_map(|(_, bars)| bars).map(Bar::total).fold(1.0, f64::max);
     let ceiling = TICKS.into_iter().find(|&tick| tick >= most).unwrap_or(most);
     let x = |index: usize| (left + (right - left) * index as f64 / (points.len() - 1) as f64).round();
-    let y = |overhead: f64| (bottom - (bottom - top) * libm::log1p(overhead) / libm::log1p(ceiling)).round();
+    let y = |overhead: f64| (bottom - (bottom - top) * overhead.ln_1p() / ceiling.ln_1p()).round();
 
     // Each name stands at the end of its line, pushed up clear of the one below.
     let mut ends: Vec<(usize, &Bar)> = points[points.len() - 1].1.iter().enumerate().collect();

@@ -79,8 +79,7 @@ pub(super) fn means(contests: &[&Contest]) -> Table {
         [|cost| cost.executed, |cost| cost.code_bytes, |cost| cost.alloc_time.as_nanos() as u64];
     let mean = |index: usize, figure: fn(&Cost) -> u64| {
         let ratios = contests.iter().map(|it| ratio(figure(&it.entries[index].total()), it.least(figure)));
-        // Not the system's `libm`, which every run of nova would then have to load.
-        libm::exp(ratios.map(libm::log).sum::<f64>() / contests.len() as f64)
+        (ratios.map(f64::ln).sum::<f64>() / contests.len() as f64).exp()
     };
     let entries = contests[0].entries.iter().enumerate();
     let mut means: Vec<_> =
