@@ -2,9 +2,11 @@
 //!
 //! A reserved register is live everywhere, the constant one nowhere, and an unallocatable one like any other.
 
-use cranelift_entity::SecondaryMap;
-use nova_ir::Block;
+use std::collections::VecDeque;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
 use nova_ir::graph::Cfg;
+use nova_ir::{Block, table};
 
 use crate::mir::{Function, Inst};
 use crate::{Effect, RegSet};
@@ -17,23 +19,26 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(func: &Function, cfg: &Cfg) -> Liveness {
+        let blocks = func.blocks.len();
         let mut liveness =
-            Liveness { live_in: SecondaryMap::new(), reserved: func.reserved, preserved: func.preserved.units() };
-        let mut written: SecondaryMap<Block, RegSet> = SecondaryMap::with_capacity(func.blocks.len());
+            Liveness { live_in: table(blocks), reserved: func.reserved, preserved: func.preserved.units() };
+        let (mut written, mut is_pending) = (table::<Block, RegSet>(blocks), vec![true; blocks]);
         for &block in cfg.order() {
-            let mut live = RegSet::EMPTY;
+            let (mut live, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
             for inst in func[block].insts.iter().rev() {
-                written[block] |= inst.writes();
-                live = liveness.before(inst, live);
+                (writes, live) = (writes | inst.writes(), liveness.before(inst, live));
             }
-            liveness.live_in[block] = live;
+            (written[block], liveness.live_in[block]) = (writes, live);
         }
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in cfg.order().iter().rev() {
-                let arriving = liveness.live_out(func, block) - written[block] - liveness.live_in[block];
+        // A block comes up again only when a successor has gained a register, so this is linear however the cycles lie.
+        let mut pending: VecDeque<Block> = cfg.order().iter().rev().copied().collect();
+        while let Some(block) = pending.pop_front() {
+            is_pending[block.index()] = false;
+            let arriving = liveness.live_out(func, block) - written[block] - liveness.live_in[block];
+            if !arriving.is_empty() {
                 liveness.live_in[block] |= arriving;
-                changed |= !arriving.is_empty();
+                let idle = |from: &&Block| !std::mem::replace(&mut is_pending[from.index()], true);
+                pending.extend(cfg.predecessors(block).iter().filter(idle));
             }
         }
         liveness

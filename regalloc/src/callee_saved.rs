@@ -1,4 +1,6 @@
 //! The two ways in which a function keeps its caller's registers and its return address.
+//!
+//! Needs: a function whose `preserved` is settled. Guarantees: frame lowering is told which registers it need not save.
 
 use nova_ir::{Type, spelled_enum};
 use nova_mips::mir::{Constraint, Function, Operand, VReg, VRegData};

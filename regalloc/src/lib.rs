@@ -1,7 +1,7 @@
 //! Register allocation: one contract, the allocators behind it, and one checker and one rewriter for them all.
 //!
 //! An [`Allocator`] is given a [`Problem`], which it cannot change, and answers with an [`Allocation`]. [`check`] proves
-//! the answer right, and [`rewrite`] applies it. Before that, [`Conventions`] settles what each call passes where and
+//! the answer right, and [`rewrite()`] applies it. Before that, [`Conventions`] settles what each call passes where and
 //! what it clobbers, and [`CalleeSaved`] how the function keeps its caller's registers.
 
 mod allocation;

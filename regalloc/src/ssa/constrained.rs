@@ -2,6 +2,8 @@
 //!
 //! Every value in question lets go of its register, and takes it back if it may: the needs with the fewest options go
 //! first, so each is met. Whatever ends up elsewhere is one parallel move before the instruction.
+//!
+//! Needs: the room that [`super::spill`] has left for the instruction.
 
 use nova_mips::mir::{Access, InstId, VReg};
 use nova_mips::{Bank, PReg};

@@ -1,5 +1,7 @@
 //! Writes the pieces down as an [`Allocation`].
 //!
+//! Needs: every value that is live and has no piece is in its slot, or is a constant.
+//!
 //! Before an instruction come the moves of an edge that ends there, then stores, then the moves and reloads that the
 //! instruction needs, and last the moves of a jump's edge.
 

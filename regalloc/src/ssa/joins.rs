@@ -5,6 +5,7 @@
 
 use nova_ir::Block;
 use nova_mips::PReg;
+use nova_mips::mir::VReg;
 use smallvec::SmallVec;
 
 use super::assign::{Assigner, Birth};
@@ -12,6 +13,9 @@ use super::grid::{Cell, Table};
 use super::pieces::{Piece, PieceId};
 use super::regs::Regs;
 use crate::shared::points::Point;
+
+/// About one for each register.
+const USUAL_VOTES: usize = 32;
 
 /// How often an entry's value arrives in one register.
 #[derive(Clone, Copy)]
@@ -86,9 +90,15 @@ impl Assigner<'_> {
         let needed: u32 = grid.strips(block).map(|strip| residence.strips[strip].entry.needed.count_ones()).sum();
         let complete = self.pieces.all.len() + needed as usize;
         self.count_votes(block);
-        // On a tie the older value wins, and a parameter is the youngest.
-        let seniority = |entry: Cell| (!entry.is_in(grid.live_in(entry.strip())), grid.values[entry]);
         let contested = self.list_options(block);
+        self.take_options(contested, start);
+        if self.pieces.all.len() < complete {
+            self.choose_for_the_rest(block, start);
+        }
+    }
+
+    /// Gives each entry the best of its options that is still free. Only those in `contested` registers need ranking.
+    fn take_options(&mut self, contested: Regs, start: Point) {
         let mut options = std::mem::take(&mut self.ballot.options);
         options.retain(|&(_, entry, reg)| {
             if !contested.contains(reg) {
@@ -96,20 +106,26 @@ impl Assigner<'_> {
             }
             contested.contains(reg)
         });
-        options.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| seniority(a.1).cmp(&seniority(b.1))));
+        options.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| self.seniority(a.1).cmp(&self.seniority(b.1))));
         for (_, entry, reg) in options.drain(..) {
             if self.pieces.of_entry[entry].is_none() && self.free().contains(reg) {
                 self.settle_at_join(entry, reg, start);
             }
         }
         self.ballot.options = options;
-        if self.pieces.all.len() == complete {
-            return;
-        }
+    }
+
+    /// On a tie the older value wins, and a parameter is the youngest.
+    fn seniority(&self, entry: Cell) -> (bool, VReg) {
+        (!entry.is_in(self.grid.live_in(entry.strip())), self.grid.values[entry])
+    }
+
+    fn choose_for_the_rest(&mut self, block: Block, start: Point) {
+        let (grid, residence) = (self.grid, self.residence);
         let entries = grid.strips(block).flat_map(|strip| strip.cells(residence.strips[strip].entry.needed));
         let mut homeless: SmallVec<[Cell; 16]> =
             entries.filter(|&entry| self.pieces.of_entry[entry].is_none()).collect();
-        homeless.sort_unstable_by_key(|&entry| seniority(entry));
+        homeless.sort_unstable_by_key(|&entry| self.seniority(entry));
         for entry in homeless {
             let reg =
                 self.choose(grid.values[entry], grid.bank(entry.strip()), self.wishes.of_entry[entry], self.free());
@@ -122,7 +138,7 @@ impl Assigner<'_> {
         let (grid, pieces, ballot) = (self.grid, &self.pieces, &mut self.ballot);
         ballot.first.reset(grid.row(block), None);
         ballot.votes.clear();
-        ballot.votes.reserve(32);
+        ballot.votes.reserve(USUAL_VOTES);
         for edge in grid.incoming(block) {
             self.residence.for_each_carried(grid, edge, |source, entry| {
                 if let Some(reg) = pieces.register(pieces.of_exit[source]) {
@@ -136,7 +152,7 @@ impl Assigner<'_> {
     fn list_options(&mut self, block: Block) -> Regs {
         let (grid, ballot) = (self.grid, &mut self.ballot);
         let (mut claimed, mut contested) = (Regs::EMPTY, Regs::EMPTY);
-        ballot.options.reserve(32);
+        ballot.options.reserve(USUAL_VOTES);
         for strip in grid.strips(block) {
             for entry in strip.cells(self.residence.strips[strip].entry.needed) {
                 let (wish, earlier, mut own) =

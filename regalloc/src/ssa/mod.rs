@@ -52,6 +52,7 @@ impl Allocator for Ssa {
             trace.events.clear();
             residence = spill::run(problem, grid, &next_uses, &losses, trace);
         }
+        // The tables of a large function are large, so each makes room for the next.
         drop(next_uses);
         let memory = stores::place(problem, grid, &mut residence, trace);
         residence.mark_needed(problem, grid);

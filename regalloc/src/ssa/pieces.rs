@@ -1,4 +1,6 @@
 //! What assignment gives, and recolouring improves: each stay of a value in a register, within one block.
+//!
+//! Invariant: two pieces that have one register never share a point, and `occupied` says which registers are had where.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};

@@ -20,26 +20,7 @@ const LOOPS_ASKED: usize = 6;
 
 /// The values to keep out of registers, at the starts of their blocks, in a second round of spilling.
 pub(super) fn losses(problem: &Problem, grid: &Grid, uses: &NextUses, residence: &Residence) -> Vec<Cell> {
-    let mut has_reloads = false;
-    let mut reloads_in_loop: FxHashMap<(Loop, VReg), f32> = FxHashMap::default();
-    for edge in grid.edges.iter().filter(|edge| edge.is_jump) {
-        residence.for_each_reload(
-            grid,
-            edge,
-            |entry| entry.all,
-            |source, _| {
-                has_reloads = true;
-                let around = std::iter::successors(problem.loops.innermost(edge.site), |&it| problem.loops.parent(it));
-                for this in around.take(LOOPS_ASKED) {
-                    *reloads_in_loop.entry((this, grid.values[source])).or_default() += edge.frequency;
-                }
-            },
-        );
-    }
-    if !has_reloads {
-        return Vec::new();
-    }
-
+    let Some(reloads_in_loop) = reloads_by_loop(problem, grid, residence) else { return Vec::new() };
     let review = Review { problem, grid, residence };
     let chances = review.chances_of_use();
     let (mut losses, mut traffic) = (Vec::new(), Table::default());
@@ -67,6 +48,22 @@ pub(super) fn losses(problem: &Problem, grid: &Grid, uses: &NextUses, residence:
         }
     }
     losses
+}
+
+/// How often the edges within each loop load each value. None if no edge of the function loads anything.
+fn reloads_by_loop(problem: &Problem, grid: &Grid, residence: &Residence) -> Option<FxHashMap<(Loop, VReg), f32>> {
+    let mut reloads: Option<FxHashMap<_, f32>> = None;
+    for edge in grid.edges.iter().filter(|edge| edge.is_jump) {
+        let count = |source: Cell, _| {
+            let reloads = reloads.get_or_insert_default();
+            let around = std::iter::successors(problem.loops.innermost(edge.site), |&it| problem.loops.parent(it));
+            for this in around.take(LOOPS_ASKED) {
+                *reloads.entry((this, grid.values[source])).or_default() += edge.frequency;
+            }
+        };
+        residence.for_each_reload(grid, edge, |entry| entry.all, count);
+    }
+    reloads
 }
 
 /// How often the edges into a block load a value for it, and how often they would have to store a parameter.

@@ -1,4 +1,6 @@
 //! The state of each register within a block, and the edits that change it.
+//!
+//! Invariant: a value is held by at most one register, and one that is not dirty there is in its slot or is a constant.
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::table;

@@ -47,6 +47,7 @@ impl Grid {
         blocks.for_each(|&block| builder.add_row(block));
         (0..builder.grid.order.len()).for_each(|index| builder.add_edges(builder.grid.order[index]));
         let mut grid = builder.grid;
+        // So far these have only said whether a block was reached.
         grid.rows.values_mut().for_each(|row| row.first_incoming = None);
         for (number, edge) in grid.edges.iter_mut().enumerate().rev() {
             edge.next_incoming = grid.rows[edge.to].first_incoming.replace(number as u32);

@@ -1,4 +1,6 @@
 //! The cells of the grid, and the tables and sets that are indexed by them.
+//!
+//! Guarantees: the cells of a strip have consecutive numbers, and so have the strips of a block.
 
 use std::ops::{Index, IndexMut, Range};
 
