@@ -1,6 +1,6 @@
 //! From allocated machine IR to final code, and from that to assembly text.
 //!
-//! For each function: [`clean_up`], [`lower_frame`], then [`finish`]. For the program: [`link`], then [`assembly`].
+//! For each function: [`clean_up`], [`lower_frame`], then [`finish`]. For the program: [`link()`], then [`assembly()`].
 
 mod assembly;
 mod branch_range;
