@@ -29,8 +29,18 @@ pub struct InterferenceGraph {
 }
 
 impl InterferenceGraph {
-    /// Sweeps along the function. `lives` says when each node holds which value.
-    pub fn new(copy: &WorkingCopy, mut lives: Vec<(Interval, Node, VReg)>) -> InterferenceGraph {
+    /// `lives` says when each node holds which value.
+    pub fn new(copy: &WorkingCopy, lives: Vec<(Interval, Node, VReg)>) -> InterferenceGraph {
+        InterferenceGraph::up_to_degree(copy, lives, usize::MAX)
+    }
+
+    /// Sweeps along the function. It leaves out the edges between nodes that have `enough` neighbours already, so a
+    /// degree is exact only below that, and the size is in proportion to the nodes.
+    pub fn up_to_degree(
+        copy: &WorkingCopy,
+        mut lives: Vec<(Interval, Node, VReg)>,
+        enough: usize,
+    ) -> InterferenceGraph {
         let mut graph = InterferenceGraph {
             neighbours: SecondaryMap::new(),
             precoloured: SecondaryMap::new(),
@@ -42,7 +52,11 @@ impl InterferenceGraph {
             let bank = copy.problem.bank(value);
             let live = &mut live[bank as usize];
             live.retain(|(other, _)| other.end > interval.start);
-            live.iter().for_each(|&(_, other)| _ = graph.add_edge(node, other));
+            for &(_, other) in live.iter() {
+                if graph.neighbours[node].len() < enough || graph.neighbours[other].len() < enough {
+                    graph.add_edge(node, other);
+                }
+            }
             live.push((interval, node));
             graph.precoloured[node] |= copy.forbidden(value, interval) & copy.problem.registers.of_bank(bank);
         }

@@ -118,7 +118,10 @@ fn free_during(copy: &WorkingCopy, taken: &[RegSet], Unit { value, during }: Uni
 impl Colouring<'_> {
     fn enqueue_webs(&mut self) {
         let (copy, problem) = (self.copy, self.copy.problem);
-        let graph = InterferenceGraph::new(copy, copy.webs.iter().flat_map(|web| copy.lives_of(web)).collect());
+        // Only a listener needs more of the graph than which ranges are constrained.
+        let enough = if self.trace.is_recording() { usize::MAX } else { problem.registers.allocatable().len() };
+        let lives = copy.webs.iter().flat_map(|web| copy.lives_of(web)).collect();
+        let graph = InterferenceGraph::up_to_degree(copy, lives, enough);
         graph.record(self.trace, |node| copy.webs.first(Web::new(node.index())));
         for web in copy.webs.iter() {
             let mut units: Vec<Unit> = copy.lives_of(web).map(|(during, _, value)| Unit { value, during }).collect();
