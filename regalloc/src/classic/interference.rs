@@ -3,7 +3,7 @@
 use cranelift_entity::{SecondaryMap, entity_impl};
 use nova_mips::mir::VReg;
 use nova_mips::{Bank, RegSet};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::webs::Web;
 use super::working_copy::WorkingCopy;
@@ -25,7 +25,8 @@ pub struct InterferenceGraph {
     pub neighbours: SecondaryMap<Node, Vec<Node>>,
     /// The edges to the precoloured nodes, of which there is one for each allocatable register.
     pub precoloured: SecondaryMap<Node, RegSet>,
-    edges: FxHashSet<(Node, Node)>,
+    /// The words of the triangular bit matrix that are not zero.
+    edges: FxHashMap<(Node, u32), u64>,
 }
 
 impl InterferenceGraph {
@@ -66,7 +67,10 @@ impl InterferenceGraph {
     /// Says whether the edge is new.
     #[inline]
     pub fn add_edge(&mut self, one: Node, other: Node) -> bool {
-        let is_new = self.edges.insert((one.min(other), one.max(other)));
+        let (key, bit) = matrix_position(one, other);
+        let word = self.edges.entry(key).or_default();
+        let is_new = *word & bit == 0;
+        *word |= bit;
         if is_new {
             self.neighbours[one].push(other);
             self.neighbours[other].push(one);
@@ -76,7 +80,8 @@ impl InterferenceGraph {
 
     #[inline]
     pub fn interfere(&self, one: Node, other: Node) -> bool {
-        self.edges.contains(&(one.min(other), one.max(other)))
+        let (key, bit) = matrix_position(one, other);
+        self.edges.get(&key).is_some_and(|word| word & bit != 0)
     }
 
     pub fn degree(&self, node: Node) -> usize {
@@ -86,11 +91,19 @@ impl InterferenceGraph {
     /// Shows the graph to whoever listens, with each node as one of its values.
     pub fn record(&self, trace: &mut Trace, value_of: impl Fn(Node) -> VReg) {
         if trace.is_recording() {
-            let edges = self.edges.iter().map(|&(one, other)| (value_of(one), value_of(other)));
+            let pairs = self.neighbours.iter().flat_map(|(one, others)| others.iter().map(move |&other| (one, other)));
+            let edges = pairs.filter(|(one, other)| one < other).map(|(one, other)| (value_of(one), value_of(other)));
             trace.interferences = edges.collect();
             trace.interferences.sort_unstable();
         }
     }
+}
+
+/// The row and the word of an edge, and its bit there.
+#[inline]
+fn matrix_position(one: Node, other: Node) -> ((Node, u32), u64) {
+    let (row, Node(column)) = (one.max(other), one.min(other));
+    ((row, column / u64::BITS), 1 << (column % u64::BITS))
 }
 
 impl WorkingCopy<'_> {
