@@ -3,14 +3,14 @@
 //! An instruction with at most one operand in a register is delayed until its first use, which never needs more
 //! registers and often fewer. Nothing crosses a call, and no load crosses a store.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::{Block, Function, Op, Value};
+use cranelift_entity::SecondaryMap;
+use nova_ir::{Block, Function, Op, Value, table};
 
 use crate::pass::{Change, Context};
 
 pub fn run(func: &mut Function, context: &mut Context) -> Change {
     let flow = context.flow(func);
-    let mut scheduler = Scheduler::default();
+    let mut scheduler = Scheduler { chain: table(func.values.len()), ..Scheduler::default() };
     for &block in flow.cfg.order() {
         scheduler.block(func, block);
     }
@@ -23,8 +23,7 @@ struct Scheduler {
     /// The instructions that have been held back, some of which may have been placed since.
     loads: Vec<Value>,
     others: Vec<Value>,
-    waiting: EntitySet<Value>,
-    /// How many waiting instructions stand behind each that waits, itself included.
+    /// How many waiting instructions stand behind each that waits, itself included. Zero for any other value.
     chain: SecondaryMap<Value, u8>,
 }
 
@@ -36,10 +35,9 @@ impl Scheduler {
             let op = func[inst].op;
             let mut variables = func.operands(inst).iter().filter(|&&operand| !func[operand].op.is_constant());
             let (first, second) = (variables.next(), variables.next());
-            let chain = 1 + first.filter(|&&first| self.waiting.contains(first)).map_or(0, |&first| self.chain[first]);
+            let chain = 1 + first.map_or(0, |&first| self.chain[first]);
             let is_load = matches!(op, Op::Load(_, access) if !access.volatile);
             if second.is_none() && chain <= LONGEST_CHAIN && (is_load || op.is_speculable()) {
-                self.waiting.insert(inst);
                 self.chain[inst] = chain;
                 if is_load { &mut self.loads } else { &mut self.others }.push(inst);
                 continue;
@@ -60,7 +58,7 @@ impl Scheduler {
     }
 
     fn place(&mut self, func: &Function, inst: Value) {
-        if self.waiting.remove(inst) {
+        if std::mem::take(&mut self.chain[inst]) > 0 {
             func.operands(inst).iter().for_each(|&operand| self.place(func, operand));
             self.order.push(inst);
         }
