@@ -24,6 +24,9 @@ impl Function {
             .iter_mut()
             .filter(|(block, _)| !cfg.is_reachable(*block))
             .for_each(|(_, data)| *data = BlockData::default());
+        // Nothing that is reached can jump through a table that names a block which is not.
+        let dead = self.tables.values_mut().filter(|targets| targets.iter().any(|&to| !cfg.is_reachable(to)));
+        dead.for_each(Vec::clear);
         let has_frequencies = cfg.order().iter().all(|&block| self[block].frequency > 0.0);
         self.split_critical_edges(&cfg);
         let cfg = Cfg::new(self);

@@ -27,6 +27,13 @@ fn an_exercise_becomes_ssa() {
     assert_eq!(func.blocks.values().flat_map(names).collect::<Vec<_>>(), ["n", "total"]);
 }
 
+#[test]
+fn a_table_does_not_outlive_its_blocks() {
+    let text = "fn f() {\n table 0 [away]\n %t = la table 0\n ret\n jump_table %t, table 0\n away: ret\n}";
+    let printed = print_module(&parse_module(text).unwrap());
+    assert_eq!(print_module(&parse_module(&printed).unwrap()), printed);
+}
+
 /// The error must point at the last place where `at` stands.
 #[track_caller]
 fn refused(body: &str, at: &str, message: &str) {
