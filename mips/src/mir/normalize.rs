@@ -1,18 +1,19 @@
 //! Brings a function that a person wrote into the form that allocation needs.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use nova_ir::Block;
 use nova_ir::graph::{Cfg, Dominators, Frequencies, Loops};
+use nova_ir::{Block, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::verify::VerifyError;
-use super::{BlockData, Function, Reg, VReg};
-use crate::Opcode;
+use super::{BlockData, Function, Imm, Operand, Place, Reg, Table, VReg};
+use crate::{Opcode, PReg};
 
 impl Function {
     /// Empties unreachable blocks, splits critical edges, gives a register that is assigned more than once a name for
     /// each assignment, and estimates the frequencies unless every block has one.
     pub fn normalize(&mut self) -> Result<(), VerifyError> {
+        self.join_table_jumps();
         let cfg = Cfg::new(self);
         if let Some(&from) = cfg.predecessors(self.entry()).first() {
             return Err(VerifyError::at(
@@ -35,6 +36,37 @@ impl Function {
             cfg.order().iter().for_each(|&block| self[block].frequency = frequencies.of(block));
         }
         self.rename_assignments(&cfg)
+    }
+
+    /// Sends all the jumps through one table by way of one block, since splitting an edge changes the table's entry.
+    fn join_table_jumps(&mut self) {
+        let mut jumpers: SecondaryMap<Table, Vec<Block>> = SecondaryMap::new();
+        for (block, data) in &self.blocks {
+            let jump = data.insts.last().filter(|last| last.opcode == Opcode::JumpTable);
+            if let Some(Place::Table(table)) = jump.and_then(|jump| jump.imm.place()) {
+                jumpers[table].push(block);
+            }
+        }
+        for blocks in jumpers.values().filter(|blocks| blocks.len() > 1) {
+            let (address, first) = (self.add_vreg(Type::I32), &self[blocks[0]]);
+            let mut jump = first.terminator().clone();
+            jump.operands[0] = Operand::read(address);
+            let frequency = blocks.iter().map(|&block| self[block].frequency).fold(0.0, f32::max);
+            let joined = BlockData {
+                insts: vec![jump],
+                successors: first.successors.clone(),
+                frequency,
+                ..BlockData::default()
+            };
+            let joined = self.blocks.push(joined);
+            for &block in blocks {
+                let old = self[block].insts.pop().expect("it ends in a jump");
+                let mut copy = old.beside(Opcode::Move, &[PReg::ZERO; 2], Imm::None).with_origin(old.origin);
+                (copy.operands[0], copy.operands[1]) = (Operand::write(address), old.operands[0]);
+                self[block].insts.extend([copy, old.beside(Opcode::Jump, &[], Imm::None).with_origin(old.origin)]);
+                self[block].successors = [joined][..].into();
+            }
+        }
     }
 
     fn split_critical_edges(&mut self, cfg: &Cfg) {

@@ -34,6 +34,22 @@ fn a_table_does_not_outlive_its_blocks() {
     assert_eq!(print_module(&parse_module(&printed).unwrap()), printed);
 }
 
+#[test]
+fn two_jumps_through_one_table_are_joined() {
+    let text = "fn f(%n: $a0) {
+        table 0 [end]
+        %v = li 10
+        bgtz %n, second
+        jump_table %n, table 0
+    second:
+        %v = li 20
+        jump_table %n, table 0
+    end:
+        ret %v: $v0
+    }";
+    assert_eq!(print_module(&parse_module(text).unwrap()).matches("jump_table").count(), 1);
+}
+
 /// The error must point at the last place where `at` stands.
 #[track_caller]
 fn refused(body: &str, at: &str, message: &str) {
