@@ -2,7 +2,7 @@
 //!
 //! Needs: an allocation that [`check`](crate::check) would accept.
 
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_ir::{Block, Slot};
 use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, InstId, Origin, Reg, SlotData, VReg};
 use nova_mips::{Effect, Opcode, PReg};
@@ -19,7 +19,7 @@ pub fn rewrite(problem: &Problem, allocation: &Allocation) -> Function {
     let (shared, sizes) = share_slots(problem, allocation, &edits);
     let first_spill_slot = slots.len() as u32;
     slots.extend(sizes.into_iter().map(|size| SlotData { size, align: size, name: None }));
-    let mut rewriter = Rewriter { problem, shared, first_spill_slot, postponed: EntitySet::new() };
+    let mut rewriter = Rewriter { problem, shared, first_spill_slot, postponed: SecondaryMap::new() };
 
     let mut blocks: PrimaryMap<Block, BlockData> = func.blocks.keys().map(|_| BlockData::default()).collect();
     for &block in problem.order() {
@@ -52,7 +52,7 @@ struct Rewriter<'a> {
     shared: SecondaryMap<SpillSlot, u32>,
     first_spill_slot: u32,
     /// The constants whose definition was dropped, and has not been made up for in its own block.
-    postponed: EntitySet<VReg>,
+    postponed: SecondaryMap<VReg, bool>,
 }
 
 impl Rewriter<'_> {
@@ -60,7 +60,7 @@ impl Rewriter<'_> {
     #[inline]
     fn instruction(&mut self, id: InstId, original: &Inst, registers: &[Option<PReg>], insts: &mut Vec<Inst>) {
         if let [None] = registers {
-            return self.postponed.extend(original.operands[0].vreg());
+            return original.operands[0].vreg().into_iter().for_each(|value| self.postponed[value] = true);
         }
         insts.push(Inst { operands: SmallVec::from_slice(&original.operands), source: id.into(), ..*original });
         let inst = insts.last_mut().expect("it has just been added");
@@ -96,11 +96,8 @@ impl Rewriter<'_> {
             Edit::Remat { value, to } => {
                 let definition = problem.inst(problem.def_inst(value).expect("a constant has an instruction"));
                 // A definition that has only moved down its block costs nothing.
-                let has_moved =
-                    problem.def_block(value) == Some(problem.block_of(before)) && self.postponed.contains(value);
-                if has_moved {
-                    self.postponed.remove(value);
-                }
+                let has_moved = problem.def_block(value) == Some(problem.block_of(before))
+                    && std::mem::take(&mut self.postponed[value]);
                 (
                     Inst::new(definition.opcode, &[to.into()], definition.imm),
                     if has_moved { Origin::Program } else { Origin::Remat },
