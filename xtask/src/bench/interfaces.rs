@@ -10,7 +10,7 @@ use super::timing::milliseconds;
 use super::{print_heading, shapes};
 use crate::process::{command, succeed};
 
-const SMALL: &str = include_str!("../../../bench/more/document_tree.nova");
+const SMALL: &str = "bench/more/document_tree.nova";
 const LARGE_FUNCTIONS: usize = 100;
 
 /// They run in order in one folder, so the later ones read what `--emit` wrote.
@@ -38,9 +38,9 @@ const COMMANDS: &[&str] = &[
 pub fn interfaces(nova: &Path) -> Result<()> {
     let nova = nova.canonicalize()?;
     let mut programs = Vec::new();
-    for source in [SMALL, &shapes::many_functions(LARGE_FUNCTIONS)] {
+    for source in [fs::read_to_string(SMALL)?, shapes::many_functions(LARGE_FUNCTIONS)] {
         let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join("p.nova"), source)?;
+        fs::write(folder.path().join("p.nova"), &source)?;
         programs.push((folder, format!("{} lines, ms", source.lines().count())));
     }
     print_heading(&["nova", &programs[0].1, &programs[1].1]);

@@ -27,6 +27,14 @@ pub const SHAPES: &[Shape] = &[
             ),
         )
     }),
+    ("exits and constants in one loop", |size| {
+        let body = repeat(size, |n| format!("{} if (v{} == {}) break;", step(n, 8), n % 8, 70_001 * n));
+        with_variables(8, &format!("while (input) {{ {body} }}"))
+    }),
+    ("tangled jumps", |size| {
+        let state = |n| format!("l{n}: {} if (++v0 < 5000 && v1 & 1) goto l{};", step(n, 8), (n * 7919 + 3) % size);
+        with_variables(8, &repeat(size, state))
+    }),
     ("live values", |size| with_variables(size, &format!("while (input) {{ {} }}", repeat(size, |n| step(n, size))))),
     ("calls in one function", |size| {
         with_variables(20, &repeat(size, |n| format!("v{} += other(v{});", n % 20, n * 7 % 20)))
