@@ -96,7 +96,10 @@ impl<'a> Parser<'a, '_> {
         if let (Opcode::JumpTable, Some(Place::Table(table))) = (inst.opcode, inst.imm.place()) {
             self.func.jump_through(block, table);
         }
-        while inst.opcode.is_variadic() && !scanner.at_line_end() && !["}", "clobbers"].contains(&scanner.text()) {
+        while inst.opcode.is_variadic()
+            && !scanner.at_line_end()
+            && !["}", "volatile", "clobbers"].contains(&scanner.text())
+        {
             comma(scanner)?;
             inst.operands.push(self.operand(scanner, Access::Use)?);
         }

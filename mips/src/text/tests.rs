@@ -50,6 +50,12 @@ fn two_jumps_through_one_table_are_joined() {
     assert_eq!(print_module(&parse_module(text).unwrap()).matches("jump_table").count(), 1);
 }
 
+#[test]
+fn volatile_ends_a_list_of_operands() {
+    let printed = print_module(&parse_module("fn f() {\n ret\n volatile }").unwrap());
+    assert_eq!(print_module(&parse_module(&printed).unwrap()), printed);
+}
+
 /// The error must point at the last place where `at` stands.
 #[track_caller]
 fn refused(body: &str, at: &str, message: &str) {
