@@ -167,6 +167,28 @@ fn an_emitted_stage_is_accepted_as_input() {
 }
 
 #[test]
+fn a_recursive_function_may_fix_only_some_of_its_parameters() {
+    let folder = Folder::with(HELLO);
+    let text = "fn @sum(%step: $v0, %count) {
+            blez %count, done
+            %fewer = addiu %count, -1
+            %rest: $v0 = call @sum, %step: $v0, %fewer
+            %total = addu %rest, %step
+            ret %total: $v0
+        done:
+            ret %count: $v0
+        }
+        fn @main() {
+            %step = li 7
+            %count = li 6
+            %total: $v0 = call @sum, %step: $v0, %count
+            ret %total: $v0
+        }";
+    folder.write("sum.mir", text);
+    assert_eq!(folder.nova("run sum.mir --verify").status, 42);
+}
+
+#[test]
 fn lists_and_reports_go_to_their_streams() {
     let folder = Folder::with(HELLO);
     let listed = folder.nova("allocators").ok();

@@ -18,7 +18,7 @@ pub fn word_register(offset: u32) -> Option<PReg> {
 }
 
 /// In each bank.
-const MOST_TAILORED_ARGUMENTS: usize = 10;
+pub(crate) const MOST_TAILORED_ARGUMENTS: usize = 10;
 
 /// Where one argument is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,13 +7,15 @@
 //! 4. Fixed registers are allocatable ones of the right bank, and one instruction's demands on them do not clash.
 //! 5. An immediate fits its field, and is of a form that the target's assembler has.
 //! 6. HI, LO and the float flag are written before they are read, in the same block, with no call between.
-//! 7. A call leaves as many arguments unconstrained as its callee does parameters.
+//! 7. A function that leaves a parameter unconstrained has at most ten of each bank. A call of it leaves as many
+//!    arguments unconstrained, and fixes the others only in registers that the function does.
 
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::{Cfg, Dominators};
 use nova_ir::{Block, Symbol, require};
 
 use super::{Access, Area, Constraint, Function, Imm, Inst, InstId, Module, Operand, Part, Place, Reg, VReg};
+use crate::convention::MOST_TAILORED_ARGUMENTS;
 use crate::{Bank, Effect, ImmKind, Opcode, PReg, RegKind, RegSet, Role, Target, classes};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,15 +36,15 @@ type Check = Result<(), String>;
 
 /// Checks what functions must agree on. Each has been checked alone.
 pub fn module(module: &Module) -> Result<(), VerifyError> {
-    let unconstrained = |func: &Function, inst: &Inst| -> Vec<Bank> {
-        let free = inst.operands.iter().filter(|op| op.constraint == Constraint::Any);
-        free.filter_map(|op| op.vreg()).map(|vreg| func.bank(vreg)).collect()
-    };
-    let mut callees: SecondaryMap<Symbol, (Vec<Bank>, bool)> = SecondaryMap::new();
-    module
-        .functions
-        .iter()
-        .for_each(|func| callees[func.symbol] = (unconstrained(func, func.entry_inst()), func.tailored));
+    let mut callees: SecondaryMap<Symbol, (Arguments, bool)> = SecondaryMap::new();
+    for func in &module.functions {
+        let (entry, params) = (func.entry_inst(), Arguments::of(func, func.entry_inst(), true));
+        let count = |bank| entry.operands.iter().filter_map(|op| op.vreg()).filter(|&it| func.bank(it) == bank).count();
+        if !params.free.is_empty() && Bank::ALL.into_iter().any(|bank| count(bank) > MOST_TAILORED_ARGUMENTS) {
+            return Err(VerifyError::at(entry, "with more than ten parameters of a class, each needs a register"));
+        }
+        callees[func.symbol] = (params, func.tailored);
+    }
     let uses_small_data =
         module.functions.iter().flat_map(Function::insts).any(|inst| matches!(inst.imm, Imm::Address(Part::Near, ..)));
     for func in &module.functions {
@@ -56,7 +58,7 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
             let Some(Place::Symbol(symbol)) = inst.imm.place() else { continue };
             let is_data = module.shared.data[symbol].is_some();
             let verdict = if inst.opcode.info().imm == ImmKind::Callee {
-                let agrees = unconstrained(func, inst) == callees[symbol].0;
+                let agrees = Arguments::of(func, inst, false).suit(&callees[symbol].0);
                 require(agrees, "the arguments with no register are not those that the callee takes; write `%x: $a0`")
                     .and(require(!is_data, "the callee is not a function"))
             } else {
@@ -70,6 +72,29 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
         }
     }
     Ok(())
+}
+
+/// Where a call passes its arguments, or a function takes them.
+#[derive(Clone, Default)]
+struct Arguments {
+    free: Vec<Bank>,
+    fixed: RegSet,
+}
+
+impl Arguments {
+    fn of(func: &Function, inst: &Inst, are_defs: bool) -> Arguments {
+        let operands = || inst.operands.iter().filter(|op| op.access.is_def() == are_defs);
+        let free = operands().filter(|op| op.constraint == Constraint::Any).filter_map(|op| op.vreg());
+        Arguments {
+            free: free.map(|vreg| func.bank(vreg)).collect(),
+            fixed: operands().filter_map(Operand::fixed_register).collect(),
+        }
+    }
+
+    /// The callee may pick any register that it has not fixed, so the caller can fix no other.
+    fn suit(&self, callee: &Arguments) -> bool {
+        self.free == callee.free && (self.free.is_empty() || (self.fixed - callee.fixed).is_empty())
+    }
 }
 
 pub fn function(func: &Function, target: Target) -> Result<(), VerifyError> {
@@ -254,9 +279,8 @@ impl Verifier<'_> {
 /// Whether an instruction's fixed registers can all be had at once.
 fn fixed_registers(inst: &Inst) -> Check {
     let fixed = || inst.operands.iter().filter_map(|op| Some((op, op.fixed_register()?)));
-    let clash = |a: &Operand, b: &Operand| match (a.access, b.access) {
-        (Access::Use, Access::Def) | (Access::Def, Access::Use) => false,
-        _ => a.access.is_def() || b.access.is_def() || a.reg != b.reg,
+    let clash = |a: &Operand, b: &Operand| {
+        !matches!((a.access, b.access), (Access::Use, Access::Def) | (Access::Def, Access::Use))
     };
     let is_clobbered =
         |(op, reg): (&Operand, PReg)| op.access != Access::Use && inst.clobbers.overlapping().contains(reg);

@@ -65,6 +65,15 @@ fn refused(body: &str, at: &str, message: &str) {
 }
 
 #[test]
+fn a_callee_that_picks_registers_must_be_free_to() {
+    let message = |text: &str| parse_module(text).unwrap_err().message;
+    let crowding = "fn @g(%p) {\n ret\n}\nfn @f(%a: $a0) {\n call @g, %a, %a: $v0\n ret\n}";
+    assert!(message(crowding).contains("not those that the callee takes"));
+    let params: String = (0..11).map(|n| format!("%p{n}, ")).collect();
+    assert!(message(&format!("fn @g({params}) {{\n ret\n}}")).contains("more than ten parameters"));
+}
+
+#[test]
 fn mistakes_are_located() {
     refused("frob %a; ret", "frob", "there is no instruction `frob`");
     refused("%b = addu %a; ret", "%a", "`addu` needs another operand");
@@ -75,6 +84,11 @@ fn mistakes_are_located() {
     refused("%b = seb %a; ret", "seb", "SPIM and MARS do not have this instruction");
     refused("%b = addu %a, $t0; ret", "addu", "an allocatable register is named; write `%x: $a0` to ask for one");
     refused("ret %a", "ret", "this operand needs a register, as in `%x: $v0`");
+    refused(
+        "call @g, %a: $v0, %a: $v0; ret",
+        "call",
+        "two operands, or an operand and a clobber, want the same register",
+    );
     refused("%b = li 1", "}", "expected `ret` or `j` to end the last block, found `}`");
 }
 

@@ -116,8 +116,10 @@ impl Conventions {
         let plan = recursion::plan(group, &RegisterFile::new(reserved, self.limit));
         for func in group {
             let mut args = SmallVec::new();
-            let mut next = plan.arguments.each_ref().map(|registers| registers.iter().copied());
             let mut operands = std::mem::take(&mut func.entry_inst_mut().operands);
+            let taken: RegSet = operands.iter().filter_map(Operand::fixed_register).collect();
+            let mut next =
+                plan.arguments.each_ref().map(|list| list.iter().copied().filter(|&reg| !taken.contains(reg)));
             for operand in operands.iter_mut().filter(|op| op.constraint == Constraint::Any) {
                 let bank = func.bank(operand.vreg().expect("a parameter is a value"));
                 if let Some(reg) = next[bank as usize].next() {

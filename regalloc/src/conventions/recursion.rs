@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::callee_of;
 
 pub(super) struct Plan {
-    /// By bank.
+    /// By bank. Spare ones follow, for a function that has other parameters in some of these.
     pub arguments: [Vec<PReg>; 2],
     pub preserved: RegSet,
 }
@@ -43,6 +43,7 @@ pub(super) fn plan(group: &[Function], registers: &RegisterFile) -> Plan {
             left -= reg.into_iter().collect();
             plan.arguments[bank as usize].extend(reg);
         }
+        plan.arguments[bank as usize].extend(left.iter());
     }
     plan
 }
