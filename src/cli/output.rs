@@ -38,15 +38,26 @@ pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), Failur
     if path == "-" {
         return print(bytes);
     }
-    let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if resolved.is_file() && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == resolved)) {
+    let existing = fs::metadata(path).ok();
+    // Lengths are quicker to compare than paths, and nearly always differ.
+    let is_same_file = |input: &PathBuf| {
+        let length = existing.as_ref().filter(|existing| existing.is_file()).map(fs::Metadata::len);
+        input.metadata().is_ok_and(|input| Some(input.len()) == length)
+            && input.canonicalize().ok() == path.canonicalize().ok()
+    };
+    if inputs.iter().any(is_same_file) {
         return Err(Failure::Usage(format!("`{}` is an input, and would be overwritten", path.display())));
     }
-    replace(&resolved, bytes).map_err(|error| Failure::Error(format!("cannot write `{}`: {error}", path.display())))
+    replace(path, bytes).map_err(|error| Failure::Error(format!("cannot write `{}`: {error}", path.display())))
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::symlink_metadata(path).ok();
+    if existing.as_ref().is_some_and(fs::Metadata::is_symlink)
+        && let Ok(target) = path.canonicalize()
+    {
+        return replace(&target, bytes);
+    }
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         // A device or a pipe must stay what it is.
         return fs::write(path, bytes);
