@@ -8,11 +8,10 @@ use nova_mips::mir::{Function, Inst};
 use nova_mips::{Effect, Opcode, PReg, RegKind, RegSet, Role};
 use smallvec::SmallVec;
 
-pub fn clean_up(func: &mut Function) {
-    let cfg = Cfg::new(func);
+pub fn clean_up(func: &mut Function, cfg: &Cfg) {
     let reserved = func.reserved;
     cfg.order().iter().for_each(|&block| propagate_copies(&mut func[block].insts, reserved));
-    let liveness = Liveness::new(func, &cfg);
+    let liveness = Liveness::new(func, cfg);
     for &block in cfg.order() {
         let mut live = liveness.live_out(func, block);
         let insts = &mut func[block].insts;

@@ -1,6 +1,7 @@
 //! From allocated machine IR to final code, and from that to assembly text.
 //!
 //! For each function: [`clean_up`], [`lower_frame`], then [`finish`]. For the program: [`link()`], then [`assembly()`].
+//! Only [`finish`] changes the control-flow graph, so the steps before it use the allocator's.
 
 mod assembly;
 mod branch_range;

@@ -1,5 +1,6 @@
 //! Allocated machine IR in, text out.
 
+use nova_ir::graph::Cfg;
 use nova_mips::mir::Module;
 use nova_mips::text::{display_inst, parse_allocated};
 use nova_mips::{PReg, Target};
@@ -15,7 +16,8 @@ fn parse(target: Target, body: &str) -> Module {
 #[track_caller]
 fn cleans(body: &str, expected: &str) {
     let Module { shared, mut functions } = parse(Target::Spim, body);
-    clean_up(&mut functions[0]);
+    let cfg = Cfg::new(&functions[0]);
+    clean_up(&mut functions[0], &cfg);
     let lines: Vec<String> =
         functions[0].insts().skip(1).map(|inst| display_inst(&shared, &functions[0], inst).to_string()).collect();
     assert_eq!(lines.join("; "), expected);
@@ -26,7 +28,8 @@ fn emitted(Module { shared, mut functions }: Module, delay_slots: bool) -> Strin
     let options = Options { target: shared.target.parse().unwrap(), delay_slots, optimize: true, library: true };
     let mut func = functions.remove(0);
     func.normalize().unwrap();
-    let frame_bytes = lower_frame(&mut func).unwrap();
+    let cfg = Cfg::new(&func);
+    let frame_bytes = lower_frame(&mut func, &cfg).unwrap();
     let text = assembly(&link(shared, vec![finish(func, frame_bytes, options)], options).unwrap());
     let code = text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
     let statements = code.map(|line| line.split('#').next().unwrap().split_whitespace().collect::<Vec<_>>().join(" "));

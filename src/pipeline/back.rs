@@ -138,28 +138,27 @@ impl BackEnd<'_> {
     }
 
     fn function(&self, func: &mut Function, watcher: &mut dyn Watcher) -> Result<Framed, Stop> {
-        let name = self.module.name_of(func.symbol);
-        let mut func = self.allocate(func, name, watcher)?;
-        if self.options.level > Level::O0 {
-            self.monitor.run("clean-up", Some(name), || nova_emit::clean_up(&mut func));
+        let BackEnd { module, options, monitor, .. } = *self;
+        let name = module.name_of(func.symbol);
+        let problem = monitor.run("pose-problem", Some(name), || {
+            let registers = self.conventions.registers(func);
+            options.callee_saved_strategy().apply(func, &registers);
+            Problem::new(func, registers, target_of(module))
+        });
+        let problem = problem.map_err(|error| Stop::Refused(format!("in `{name}`, {error}")))?;
+        let mut func = self.allocate(&problem, name, watcher)?;
+        if options.level > Level::O0 {
+            monitor.run("clean-up", Some(name), || nova_emit::clean_up(&mut func, &problem.cfg));
         }
-        match self.monitor.run("lower-frame", Some(name), || nova_emit::lower_frame(&mut func)) {
+        match monitor.run("lower-frame", Some(name), || nova_emit::lower_frame(&mut func, &problem.cfg)) {
             Some(frame_bytes) => Ok(Framed { func, frame_bytes }),
             None => Err(Stop::Refused(format!("the local variables of `{name}` take more than 2 GiB"))),
         }
     }
 
-    fn allocate(&self, func: &mut Function, name: &str, watcher: &mut dyn Watcher) -> Result<Function, Stop> {
+    fn allocate(&self, problem: &Problem, name: &str, watcher: &mut dyn Watcher) -> Result<Function, Stop> {
         let BackEnd { module, options, monitor, .. } = *self;
-        let registers = monitor.run("pose-problem", Some(name), || {
-            let registers = self.conventions.registers(func);
-            options.callee_saved_strategy().apply(func, &registers);
-            registers
-        });
-        let problem = &monitor
-            .run("pose-problem", Some(name), || Problem::new(func, registers, target_of(module)))
-            .map_err(|error| Stop::Refused(format!("in `{name}`, {error}")))?;
-
+        let func = problem.function();
         let mut trace = if watcher.wants_trace(module, func) { Trace::recording() } else { Trace::default() };
         let started = Instant::now();
         let allocation = &monitor.run("allocate", Some(name), || options.allocator.allocate(problem, &mut trace));

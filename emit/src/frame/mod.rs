@@ -27,14 +27,13 @@ const NEAR_FRAME_BYTES: u32 = 0x7ff8;
 const FRAME: RegSet = RegSet::of(&[PReg::SP]);
 
 /// Gives the size of the frame, or none if that would pass 2 GiB.
-pub fn lower_frame(func: &mut Function) -> Option<u32> {
-    let cfg = Cfg::new(func);
-    save_registers(func, &cfg);
+pub fn lower_frame(func: &mut Function, cfg: &Cfg) -> Option<u32> {
+    save_registers(func, cfg);
     let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
     let layout = Layout::new(func, old_frame_pointer)?;
     let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
     let frame = (layout.size > 0).then(|| {
-        let wrapper = Wrapper::new(func, &cfg, FRAME);
+        let wrapper = Wrapper::new(func, cfg, FRAME);
         let is_everywhere = old_frame_pointer.is_some() || reaches_far;
         (if is_everywhere { wrapper.everywhere() } else { frame_region(func, &wrapper) }, wrapper)
     });
@@ -60,7 +59,7 @@ pub fn lower_frame(func: &mut Function) -> Option<u32> {
         );
     }
     if reaches_far {
-        far::shorten_offsets(func, &cfg);
+        far::shorten_offsets(func, cfg);
     }
     Some(layout.size)
 }

@@ -65,17 +65,20 @@ impl<'a> Wrapper<'a> {
                 return;
             }
             let code_of = |reg| code(reg, if entered.contains(reg) { Crossing::Entering } else { Crossing::Leaving });
-            let mut pieces: Vec<&[Inst]> = crossing.iter().map(code_of).collect();
-            if at_start {
-                pieces.reverse();
-            }
             let is_entry = block == func.entry();
             let insts = &mut func[block].insts;
             let at = if at_start { usize::from(is_entry) } else { insts.len() - 1 };
             let Inst { pos, source, .. } = insts[if at_start { 0 } else { at }];
-            let added: Vec<Inst> =
-                pieces.into_iter().flatten().map(|inst| Inst { pos, source, ..inst.clone() }).collect();
-            insts.splice(at..at, added);
+            let old_length = insts.len();
+            for reg in crossing.iter() {
+                let piece = code_of(reg);
+                insts.extend(piece.iter().map(|inst| Inst { pos, source, ..inst.clone() }));
+                if at_start {
+                    insts[old_length..].rotate_right(piece.len());
+                }
+            }
+            let added = insts.len() - old_length;
+            insts[at..].rotate_right(added);
         };
         for &block in self.cfg.order() {
             let (here, predecessors) = (inside[block], self.cfg.predecessors(block));
