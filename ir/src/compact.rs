@@ -17,6 +17,7 @@ impl Function {
         let mut new = Function::without_blocks(std::mem::take(&mut self.signature));
         (new.inlining, new.pos, new.inlined_calls) = (self.inlining, self.pos, std::mem::take(&mut self.inlined_calls));
         new.values.reserve(self.values.len());
+        new.constants.reserve(self.constants.len());
         new.blocks.reserve(order.len());
         let mut mover = Mover { old: self, new, values: table(self.values.len()), slots: table(self.slots.len()) };
         for block in order {

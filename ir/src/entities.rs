@@ -30,7 +30,7 @@ entities! {
 
 /// A table that starts with this many defaults. An empty one would grow by a step at each new key.
 pub fn table<K: EntityRef, V: Clone + Default>(keys: usize) -> SecondaryMap<K, V> {
-    let mut table = SecondaryMap::new();
+    let mut table = SecondaryMap::with_capacity(keys);
     table.resize(keys);
     table
 }

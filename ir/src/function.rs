@@ -77,7 +77,7 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     pub calls: PrimaryMap<CallId, Call>,
     pub inlined_calls: PrimaryMap<InlineSite, InlinedCall>,
-    constants: FxHashMap<(Op, Type), Value>,
+    pub(crate) constants: FxHashMap<(Op, Type), Value>,
 }
 
 impl Function {
@@ -92,6 +92,8 @@ impl Function {
     }
 
     pub(crate) fn without_blocks(signature: Signature) -> Function {
+        // Enough for most small functions, whose tables would otherwise be copied several times as they grow.
+        const USUAL_CONSTANTS: usize = 14;
         Function {
             signature,
             inlining: Inlining::default(),
@@ -101,7 +103,7 @@ impl Function {
             slots: PrimaryMap::new(),
             calls: PrimaryMap::new(),
             inlined_calls: PrimaryMap::new(),
-            constants: FxHashMap::default(),
+            constants: FxHashMap::with_capacity_and_hasher(USUAL_CONSTANTS, Default::default()),
         }
     }
 
@@ -254,7 +256,7 @@ impl Function {
 
     /// The symbols that reachable code names, with repeats.
     pub fn referenced_symbols(&self) -> Vec<Symbol> {
-        let mut symbols = Vec::new();
+        let mut symbols = Vec::with_capacity(self.constants.len());
         for block in reverse_postorder(self) {
             self.uses_in(block).for_each(|value| {
                 if let Op::SymbolAddress(symbol, _) = self[self.resolve(value)].op {

@@ -59,7 +59,7 @@ impl<'a> Selector<'a> {
             loops: &loops,
             out: mir::Function::new(symbol, plan.reserved),
             facts: table(func.values.len()),
-            shared: Shared::default(),
+            shared: Shared::new(func.values.len() + func.values.len() / 4),
             hi_lo: HiLo::default(),
             tests: FxHashMap::default(),
             later_results: FxHashMap::default(),

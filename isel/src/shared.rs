@@ -22,13 +22,17 @@ pub(crate) enum Recipe {
     Sum(VReg, Reg),
 }
 
-#[derive(Default)]
 pub(crate) struct Shared {
     stand_ins: FxHashMap<Recipe, VReg>,
     recipes: SecondaryMap<VReg, Option<Recipe>>,
 }
 
 impl Shared {
+    /// With room for a function of about this many registers.
+    pub fn new(vregs: usize) -> Shared {
+        Shared { stand_ins: FxHashMap::with_capacity_and_hasher(vregs / 8, Default::default()), recipes: table(vregs) }
+    }
+
     pub fn request(&mut self, func: &mut Function, recipe: Recipe) -> VReg {
         *self.stand_ins.entry(recipe).or_insert_with(|| {
             let stand_in = func.add_vreg(match recipe {
