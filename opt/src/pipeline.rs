@@ -4,7 +4,7 @@ use nova_ir::{Function, Module, Symbol};
 
 use crate::Level::{O0, O1, O2};
 use crate::legal::{expand, switches, wide};
-use crate::loops::{self, count, hoist, idioms, pointers, promote, reduce, rotate, unroll};
+use crate::loops::{self, count, hoist, idioms, narrow, pointers, promote, reduce, rotate, unroll};
 use crate::pass::{Change, Context, Program};
 use crate::program::{arguments, budget, by_value, inline};
 use crate::runner::Stage::{self, Each, Editing, Whole};
@@ -41,6 +41,7 @@ const OPTIMIZE: &[Stage] = &[
         Clean,
         JOIN_RANGE_TESTS,
         PREPARE_LOOPS,
+        Pass("narrow-counters",  O1, narrow::run),
         Pass("rotate",           O1, rotate::run),
         Tidy,
         Pass("reuse-calls",      O1, pure_calls::run),
@@ -78,6 +79,10 @@ const OPTIMIZE: &[Stage] = &[
         PREPARE_LOOPS,
     ]),
     Editing("call-for-bytes",    O2, idioms::run),
+    Each(&[
+        Tidy,
+        PREPARE_LOOPS,
+    ]),
     Whole("price-unrolling",     O2, budget::price_unrolling),
     Each(&[
         Pass("unroll",           O2, unroll::run),

@@ -61,6 +61,16 @@ impl Known {
         look(func, value, 3)
     }
 
+    /// What is known of the low word of an `I64`, if the whole is that word with its sign extended.
+    pub fn of_extension(func: &Function, value: Value, word: impl FnOnce(Value) -> Known) -> Option<Known> {
+        match func[value].op {
+            Op::Const(bits) if func[value].ty == Type::I64 => i32::try_from(bits as i64).ok().map(Known::exactly),
+            Op::Unary(UnaryOp::ExtendSigned, source) => Some(word(source)),
+            Op::Unary(UnaryOp::ExtendUnsigned, source) => Some(word(source)).filter(|known| known.min >= 0),
+            _ => None,
+        }
+    }
+
     /// The result of an operation of type `I32`.
     pub fn of(op: Op, mut operand: impl FnMut(Value) -> Known) -> Known {
         match op {

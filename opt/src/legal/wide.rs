@@ -5,7 +5,7 @@
 //! library, unless the operands are only extensions of words.
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::BinaryOp::{DivSigned, DivUnsigned, JoinWords, RemSigned, RemUnsigned, ShrSigned};
+use nova_ir::BinaryOp::{DivSigned, DivUnsigned, JoinWords, Mul, RemSigned, ShrSigned, Sub};
 use nova_ir::graph::reverse_postorder;
 use nova_ir::{Access, BinaryOp, CallId, Function, Module, Op, Param, Signature, Terminator, Type, UnaryOp};
 use nova_ir::{Value, Values, Width};
@@ -20,8 +20,12 @@ pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     if !returns_wide(&func.signature) && func.values.values().all(|value| value.ty != Type::I64) {
         return Change::Nothing;
     }
-    let mut splitter =
-        Splitter { module: context.module, pairs: SecondaryMap::new(), wide_calls: FxHashMap::default() };
+    let mut splitter = Splitter {
+        module: context.module,
+        pairs: SecondaryMap::new(),
+        wide_calls: FxHashMap::default(),
+        quotients: FxHashMap::default(),
+    };
     let order = reverse_postorder(func);
     func.signature = split_signature(&func.signature);
     for &block in &order {
@@ -35,6 +39,8 @@ pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
         func[block].params = splitter.flatten(func, &params);
     }
     for &block in &order {
+        let divisions = func[block].insts.iter().filter_map(|&inst| wide_division(func, inst));
+        splitter.quotients = divisions.map(|division| (division, None)).collect();
         Cursor::rewrite(func, block, |cursor, inst| splitter.instruction(cursor, inst));
         let mut terminator = std::mem::take(&mut func[block].terminator);
         if let Terminator::Return(values) = &mut terminator {
@@ -47,6 +53,11 @@ pub fn run(func: &mut Function, context: &mut EditingContext) -> Change {
     }
     func.compact();
     Change::Graph
+}
+
+fn wide_division(func: &Function, inst: Value) -> Option<Division> {
+    let Op::Binary(op @ (DivSigned | DivUnsigned), operands, _) = func[inst].op else { return None };
+    (func[inst].ty == Type::I64).then_some((op, operands))
 }
 
 fn split_signature(signature: &Signature) -> Signature {
@@ -66,11 +77,15 @@ fn split_signature(signature: &Signature) -> Signature {
     split
 }
 
+type Division = (BinaryOp, [Value; 2]);
+
 struct Splitter<'a> {
     module: &'a mut Module,
     pairs: SecondaryMap<Value, Option<Pair>>,
     /// For each call with a wide result, the call that replaces it and the index of that result.
     wide_calls: FxHashMap<Value, (Value, u8)>,
+    /// The wide quotients that the current block needs, and those of them that have been computed.
+    quotients: FxHashMap<Division, Option<Pair>>,
 }
 
 impl Splitter<'_> {
@@ -85,7 +100,7 @@ impl Splitter<'_> {
 
     fn pair(&self, func: &mut Function, value: Value) -> Pair {
         match func.as_const(value) {
-            Some(bits) => [func.int(bits as i32), func.int((bits >> 32) as i32)],
+            Some(bits) => arithmetic::constant(func, bits),
             None => self.pairs[value].expect("a definition comes before its uses"),
         }
     }
@@ -168,6 +183,11 @@ impl Splitter<'_> {
         cursor.call_library(self.module, name, &args, split_signature(&Signature::new(&types, &[result])))
     }
 
+    fn wide_helper(&mut self, cursor: &mut Cursor, name: &str, args: &[Value]) -> Pair {
+        let call = self.helper(cursor, name, args, Type::I64);
+        self.result_pair(cursor, call)
+    }
+
     fn wide_result(&mut self, cursor: &mut Cursor, op: Op) -> Pair {
         match op {
             Op::Unary(op, value) => self.widen(cursor, op, value),
@@ -201,8 +221,7 @@ impl Splitter<'_> {
                     value = cursor.unary(UnaryOp::FConvert, Type::F64, value);
                 }
                 let name = if op == UnaryOp::ToSigned { "__fixdfdi" } else { "__fixunsdfdi" };
-                let call = self.helper(cursor, name, &[value], Type::I64);
-                self.result_pair(cursor, call)
+                self.wide_helper(cursor, name, &[value])
             }
         }
     }
@@ -231,15 +250,21 @@ impl Splitter<'_> {
         if let Some(result) = arithmetic::divide_cheaply(cursor, op, left, right) {
             return result;
         }
-        let name = match op {
-            DivSigned => "__divdi3",
-            DivUnsigned => "__udivdi3",
-            RemSigned => "__moddi3",
-            RemUnsigned => "__umoddi3",
-            _ => unreachable!("{op} is no division"),
+        let (division, for_quotient, for_remainder) = match op {
+            DivSigned | RemSigned => (DivSigned, "__divdi3", "__moddi3"),
+            _ => (DivUnsigned, "__udivdi3", "__umoddi3"),
         };
-        let call = self.helper(cursor, name, &operands, Type::I64);
-        self.result_pair(cursor, call)
+        let Some(&computed) = self.quotients.get(&(division, operands)) else {
+            return self.wide_helper(cursor, for_remainder, &operands);
+        };
+        let quotient = computed.unwrap_or_else(|| self.wide_helper(cursor, for_quotient, &operands));
+        self.quotients.insert((division, operands), Some(quotient));
+        if op == division {
+            return quotient;
+        }
+        // A remainder follows from its quotient for less than another call.
+        let product = arithmetic::binary(cursor, Mul, quotient, right);
+        arithmetic::binary(cursor, Sub, left, product)
     }
 }
 

@@ -22,6 +22,10 @@ pub fn is_signed_word(func: &Function, [low, high]: Pair) -> bool {
     }
 }
 
+pub fn constant(func: &mut Function, bits: u64) -> Pair {
+    [bits, bits >> 32].map(|half| func.int(half as i32))
+}
+
 fn as_constant(func: &Function, [low, high]: Pair) -> Option<u64> {
     Some(func.as_const(high)? << 32 | func.as_const(low)?)
 }
@@ -96,24 +100,41 @@ pub fn shift(cursor: &mut Cursor, op: BinaryOp, [low, high]: Pair, amount: Value
 
 pub fn compare(cursor: &mut Cursor, condition: Condition, left: Pair, right: Pair) -> Value {
     use Condition::*;
-    let (on_low, decided_by_high) = match condition {
-        Eq | Ne => {
-            let [low, high] = binary(cursor, Xor, left, right);
-            let difference = word(cursor, Or, low, high);
-            return cursor.compare(condition, difference, 0);
-        }
-        LtSigned | LtUnsigned => (LtUnsigned, 0),
-        GeSigned | GeUnsigned => (GeUnsigned, 0),
-        LeSigned | LeUnsigned => (LeUnsigned, -1),
-        _ => (GtUnsigned, -1),
-    };
-    let by_high = cursor.compare(condition, left[1], right[1]);
-    if cursor.func.as_int(right[0]) == Some(decided_by_high) {
-        return by_high;
+    if let Eq | Ne = condition {
+        let [low, high] = binary(cursor, Xor, left, right);
+        let difference = word(cursor, Or, low, high);
+        return cursor.compare(condition, difference, 0);
     }
-    let by_low = cursor.compare(on_low, left[0], right[0]);
-    let highs_differ = word(cursor, Xor, left[1], right[1]);
-    cursor.select(highs_differ, by_high, by_low)
+    let (less, greatest) = if condition.is_signed() { (LtSigned, i64::MAX as u64) } else { (LtUnsigned, u64::MAX) };
+    // The machine only has "less than", and an immediate only on the right.
+    let successor = as_constant(cursor.func, right).filter(|&bits| bits != greatest).map(|bits| bits.wrapping_add(1));
+    let is_below = matches!(condition, LtSigned | LtUnsigned | LeSigned | LeUnsigned);
+    let (left, right, holds_if_less) = match (condition, successor) {
+        (LtSigned | LtUnsigned | GeSigned | GeUnsigned, _) => (left, right, is_below),
+        (_, Some(bits)) => (left, constant(cursor.func, bits), is_below),
+        (_, None) => (right, left, !is_below),
+    };
+    let is_less = less_than(cursor, less, left, right);
+    if holds_if_less { is_less } else { cursor.compare(Eq, is_less, 0) }
+}
+
+fn less_than(cursor: &mut Cursor, less: Condition, left: Pair, right: Pair) -> Value {
+    match as_constant(cursor.func, right) {
+        Some(1) if !less.is_signed() => {
+            let zero = constant(cursor.func, 0);
+            return compare(cursor, Condition::Eq, left, zero);
+        }
+        _ if cursor.func.as_int(right[0]) == Some(0) => return cursor.compare(less, left[1], right[1]),
+        _ => {}
+    }
+    let borrow = cursor.compare(Condition::LtUnsigned, left[0], right[0]);
+    let greatest = Known::exactly(if less.is_signed() { i32::MAX } else { -1 });
+    if Known::at_a_glance(cursor.func, right[1]).decide(less, greatest) == Some(true) {
+        let limit = word(cursor, Add, right[1], borrow);
+        return cursor.compare(less, left[1], limit);
+    }
+    let (by_high, highs_differ) = (cursor.compare(less, left[1], right[1]), word(cursor, Xor, left[1], right[1]));
+    cursor.select(highs_differ, by_high, borrow)
 }
 
 /// A quotient or remainder that needs no help from the library.
@@ -130,7 +151,7 @@ pub fn divide_cheaply(cursor: &mut Cursor, op: BinaryOp, left: Pair, right: Pair
         return Some([low, cursor.binary(ShrSigned, low, 31)]);
     }
     let divisor = as_constant(cursor.func, right).filter(|&divisor| divisor.is_power_of_two() && divisor < 1 << 63)?;
-    let mask = [divisor - 1, (divisor - 1) >> 32].map(|bits| cursor.func.int(bits as i32));
+    let mask = constant(cursor.func, divisor - 1);
     let (mut dividend, mut bias) = (left, [zero; 2]);
     if is_signed {
         let sign = cursor.binary(ShrSigned, left[1], 31);

@@ -62,6 +62,17 @@ impl Shape {
         func[self.header].params.iter().zip(starts).zip(nexts).filter_map(counter).collect()
     }
 
+    /// The comparison that holds when the header goes on into the loop rather than leave it.
+    pub(super) fn entry_test(&self, func: &Function, flow: &Flow) -> Option<(Condition, [Value; 2])> {
+        let Terminator::Branch { condition, ref edges, .. } = func[self.header].terminator else { return None };
+        let Op::Compare(test, operands) = func[condition].op else { return None };
+        match edges.each_ref().map(|edge| flow.loops().contains(self.id, edge.block)) {
+            [true, false] => Some((test, operands)),
+            [false, true] => Some((test.negated()?, operands)),
+            _ => None,
+        }
+    }
+
     /// The test in the latch, if it is of a counter.
     pub(super) fn exit_test(
         &self,

@@ -8,6 +8,7 @@ pub mod hoist;
 pub mod idioms;
 mod induction;
 mod linear;
+pub mod narrow;
 pub mod pointers;
 pub mod promote;
 pub mod reduce;

@@ -4,7 +4,7 @@
 //! the test once and steps by one can only fail it by reaching the end exactly, which is cheaper to test.
 
 use nova_ir::BinaryOp::Add;
-use nova_ir::{Condition, Function, Op, Overflow, Terminator, Value};
+use nova_ir::{Condition, Function, Overflow, Terminator, Value};
 
 use super::Shape;
 use super::induction::overshoot;
@@ -40,10 +40,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
 }
 
 fn test_for_end(func: &mut Function, flow: &Flow, homes: &Homes, shape: &Shape) -> Option<()> {
-    let Terminator::Branch { condition, .. } = func[shape.header].terminator else { return None };
-    let Op::Compare(test, [left, right]) = func[condition].op else { return None };
+    let (test, [left, right]) = shape.entry_test(func, flow)?;
     let stays_first = flow.loops().contains(shape.id, flow.cfg.successors(shape.header)[0]);
-    let test = if stays_first { test } else { test.negated()? };
     let is_fixed = |value: Value| shape.is_invariant(flow, homes, value);
     let is_steady = |value: Value, is_leaf: &dyn Fn(Value) -> bool| {
         is_fixed(value) || (func[value].op.is_pure() && func.operands(value).iter().all(|&operand| is_leaf(operand)))

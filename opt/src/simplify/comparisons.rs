@@ -18,6 +18,11 @@ impl Simplifier<'_> {
             let (left, right) = (self.widened_from(left)?, self.widened_from(right)?);
             return Some(self.compare(test, left, right));
         }
+        if self.func[left].ty == Type::I64
+            && let Some(value) = self.compare_wide(test, left, right)
+        {
+            return Some(value);
+        }
         if let Some(value) = self.func.as_int(right).and_then(|number| self.compare_with_number(test, left, number)) {
             return Some(value);
         }
@@ -57,6 +62,31 @@ impl Simplifier<'_> {
                     .then(|| eval::compare(test, Type::I64, shifted(distance), shifted(0)))
             }),
         }
+    }
+
+    /// A comparison of two `I64` that their low words decide.
+    fn compare_wide(&mut self, test: Condition, left: Value, right: Value) -> Option<Value> {
+        // Extending the sign keeps the unsigned order too.
+        if [left, right].iter().all(|&value| Known::of_extension(self.func, value, |word| self.known(word)).is_some()) {
+            let [left, right] = [left, right].map(|value| self.unary(UnaryOp::Truncate, Type::I32, value));
+            return Some(self.compare(test, left, right));
+        }
+        let (source, divisor) = self.with_number(RemSigned, left)?;
+        let divisor =
+            i32::try_from(divisor).ok().filter(|_| matches!(test, Eq | Ne) && self.number(right) == Some(0))?;
+        self.divides(test, source, divisor)
+    }
+
+    /// Whether a remainder is zero, or is not, if the divisor is a power of two.
+    fn divides(&mut self, test: Condition, mut dividend: Value, divisor: i32) -> Option<Value> {
+        if divisor <= 0 || divisor.count_ones() != 1 {
+            return None;
+        }
+        if self.func[dividend].ty == Type::I64 {
+            dividend = self.unary(UnaryOp::Truncate, Type::I32, dividend);
+        }
+        let low_bits = self.binary(And, dividend, divisor - 1);
+        Some(self.compare(test, low_bits, 0))
     }
 
     /// The test against zero that says the same, which a branch makes for free.
@@ -103,9 +133,7 @@ impl Simplifier<'_> {
                 Some(self.compare(test, source, moved))
             }
             (Op::Binary(RemSigned, [source, divisor], _), Eq | Ne, 0) => {
-                let divisor = self.func.as_int(divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
-                let low_bits = self.binary(And, source, divisor - 1);
-                Some(self.compare(test, low_bits, 0))
+                self.divides(test, source, self.func.as_int(divisor)?)
             }
             (Op::Binary(And, [source, mask], _), Eq | Ne, 0) if self.func.as_int(mask) == Some(i32::MIN) => {
                 Some(self.compare(if test == Eq { GeSigned } else { LtSigned }, source, 0))

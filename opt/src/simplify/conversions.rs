@@ -29,9 +29,28 @@ impl Simplifier<'_> {
             | (Bitcast, Op::Unary(Bitcast, source))
             | (LowWord, Op::Binary(BinaryOp::JoinWords, [source, _], _))
             | (HighWord, Op::Binary(BinaryOp::JoinWords, [_, source], _)) => Some(source),
+            (Truncate, Op::Binary(op, operands, _)) if self.is_made_of_words(value, 3) => {
+                let [left, right] = operands.map(|operand| match self.func[operand].ty {
+                    Type::I64 => self.unary(Truncate, ty, operand),
+                    _ => operand,
+                });
+                Some(self.binary(op, left, right))
+            }
             (FAbs, Op::Unary(FNeg | FAbs, source)) => Some(self.unary(FAbs, ty, source)),
             (FConvert, _) if ty == Type::F32 => self.in_single_precision(value),
             _ => None,
+        }
+    }
+
+    /// Whether the low word of an `I64` comes from `I32` values by a few operations that ignore high words.
+    fn is_made_of_words(&self, value: Value, depth: u32) -> bool {
+        use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
+        let is_word = |operand| depth > 0 && self.is_made_of_words(operand, depth - 1);
+        match self.op(value) {
+            Op::Const(_) | Op::Unary(ExtendSigned | ExtendUnsigned, _) => true,
+            Op::Binary(Add | Sub | Mul | And | Or | Xor, operands, _) => operands.into_iter().all(is_word),
+            Op::Binary(Shl, [source, amount], _) => matches!(self.number(amount), Some(0..32)) && is_word(source),
+            _ => false,
         }
     }
 

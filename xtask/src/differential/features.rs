@@ -27,6 +27,7 @@ static double clamp(double x) { return x > -1e6 && x < 1e6 ? x : 0.25; }
 static void mix(u32 x) { hash = (hash ^ x) * 16777619u + (hash >> 7); }
 static void mixd(double x) { mix((u32)(long long)(clamp(x) * 1024)); }
 static void mixr(struct rec r) { mix(r.a + r.b + r.c[0] + r.c[2]); mixd(r.d + r.e); }
+static u64 split(long long x, long long by) { return (u64)(x % by) * 31 + x / by; }
 static u32 sum(const char *kinds, ...) {
     va_list list;
     u32 total = 0;
@@ -189,10 +190,11 @@ impl Writer<'_> {
             format!("(int)({} & {most})", self.word(1))
         };
         let (step, first) = (pick(self.rng, &[1, 1, 1, 2, 3]), self.rng.u32(..3));
+        let ty = pick(self.rng, &["int", "int", "int", "long long"]);
         let head = match self.rng.usize(..4) {
-            0 => format!("int {name} = {bound}; {name} >= {first}; {name} -= {step}"),
+            0 => format!("{ty} {name} = {bound}; {name} >= {first}; {name} -= {step}"),
             1 => format!("u32 {name} = {bound}; {name}-- > 0;"),
-            _ => format!("int {name} = {first}; {name} {} {bound}; {name} += {step}", pick(self.rng, &["<", "<="])),
+            _ => format!("{ty} {name} = {first}; {name} {} {bound}; {name} += {step}", pick(self.rng, &["<", "<="])),
         };
         self.counters.push(name);
         let body = self.statements(depth - 1);
@@ -350,6 +352,7 @@ const WORD_FORMS: &[&str] = &[
 const LONG_FORMS: &[&str] = &[
     "#l + #l", "#l - #l", "#l * #l", "#l ^ #l", "#l << (#w & 63)", "(long long)#l >> (#w & 63)", "#l / (#l | 1)", "#l % #k",
     "(long long)#l / #k", "(int)#w", "(u64)#w * #w", "(long long)(int)#w * (int)#w", "(long long)clamp(#r)", "#c ? #l : #l",
+    "split(#l, #l >> #k | 1)",
 ];
 #[rustfmt::skip]
 const REAL_FORMS: &[&str] = &[
@@ -359,5 +362,5 @@ const REAL_FORMS: &[&str] = &[
 #[rustfmt::skip]
 const CONDITION_FORMS: &[&str] = &[
     "#c && #c", "#c || #c", "!#c", "#w ? #w", "(int)#w ? (int)#w", "(int)#w ? 0", "#w % 32 ? #k", "#w & #k", "#l ? #l",
-    "(long long)#l ? (long long)#l", "#r ? #r",
+    "(long long)#l ? (long long)#l", "(long long)#l ? (int)#w", "(long long)#l % 8 ? 0", "#r ? #r",
 ];
