@@ -15,6 +15,7 @@ use crate::cursor::{Build, Cursor};
 use crate::pass::{Change, Context};
 
 const DOMINATORS_SEARCHED: usize = 24;
+const FEW_TRIPS: u32 = 16;
 
 /// Replaces each parameter that stays a constant away from a counter by that sum.
 pub fn merge_counters(func: &mut Function, context: &mut Context) -> Change {
@@ -57,7 +58,8 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
         }
         let Some(exit) = shape.exit_test(func, &flow, &homes, &counters) else { continue };
         let trips = exit.trips(func);
-        if let (Some(trips), Terminator::Branch { hint, .. }) = (trips, &mut func[shape.latch].terminator) {
+        let expected = trips.or_else(|| few_trips(func, &flow, &shape, &exit));
+        if let (Some(trips), Terminator::Branch { hint, .. }) = (expected, &mut func[shape.latch].terminator) {
             let leaving = Probability::from_percent(100 / trips);
             *hint = Some(if shape.back == 0 { leaving.inverse() } else { leaving });
         }
@@ -69,6 +71,21 @@ pub fn run(func: &mut Function, context: &mut Context) -> Change {
         }
     }
     Change::Instructions.only_if(changed)
+}
+
+/// A guess at the trips of a loop whose ends cannot be far apart, as in a triangle: half the most that it can make.
+fn few_trips(func: &Function, flow: &Flow, shape: &Shape, exit: &ExitTest) -> Option<u32> {
+    let step = exit.step(func)?;
+    let (low, high) = if step > 0 { (exit.counter.start, exit.bound) } else { (exit.bound, exit.counter.start) };
+    let guards: Vec<Guard> = guards_of(func, flow, shape.preheader, DOMINATORS_SEARCHED).collect();
+    let [low, high] = [low, high].map(|end| {
+        let (base, lead) = split_constant(func, end);
+        let (source, lead) = if let Some(Op::Alias(source)) = base { (source, lead) } else { (end, 0) };
+        Known::exact_range(Add, known_before(func, flow, shape, &guards, source), Known::exactly(lead))
+    });
+    // Counters are seldom negative.
+    let most = u32::try_from(high.1 - low.0.max(0)).ok()? / step.unsigned_abs();
+    (1..=FEW_TRIPS).contains(&most).then_some(most / 2 + 1)
 }
 
 /// The value that fails the test, computed in the preheader.
@@ -130,6 +147,11 @@ impl Shape {
     }
 }
 
+/// What holds of a value on entering the loop, which has these guards.
+fn known_before(func: &Function, flow: &Flow, shape: &Shape, guards: &[Guard], value: Value) -> Known {
+    known_under(func, guards, value).intersection(known_on_arrival(func, flow, shape.preheader, value))
+}
+
 /// What the edges into its block say about a parameter of a nearby dominator.
 fn known_on_arrival(func: &Function, flow: &Flow, block: Block, value: Value) -> Known {
     let dominators =
@@ -166,8 +188,7 @@ fn is_at_least_apart(
 ) -> bool {
     let guards: Vec<Guard> = guards_of(func, flow, shape.preheader, DOMINATORS_SEARCHED).collect();
     let range = |value| {
-        let known =
-            known_under(func, &guards, value).intersection(known_on_arrival(func, flow, shape.preheader, value));
+        let known = known_before(func, flow, shape, &guards, value);
         let is_nonzero = guards.iter().any(|guard| guard.proves_nonzero(func, value));
         let (least, most) = known.unsigned_range();
         if is_signed {

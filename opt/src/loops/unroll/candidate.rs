@@ -1,7 +1,7 @@
 //! Which loops can be unrolled, and what each number of bodies would save and cost.
 
 use nova_ir::BinaryOp::Add;
-use nova_ir::{Block, Condition, Function, Op, Symbol, Value};
+use nova_ir::{Block, Condition, Function, Op, Symbol, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::cost;
@@ -15,7 +15,7 @@ const LARGEST_UNROLLED: u32 = 400;
 /// The least share of a trip that unrolling must save.
 const LEAST_SHARE: f32 = 0.04;
 pub const MOST_BODIES: u32 = 16;
-/// The trips that a loop with an unknown count is taken to make, and what setting up its rounds costs.
+/// The trips that a loop with neither a count nor a hint is taken to make, and what setting up its rounds costs.
 const USUAL_TRIPS: f32 = 64.0;
 const SET_UP: u32 = 6;
 
@@ -23,6 +23,7 @@ pub struct Candidate {
     pub shape: Shape,
     pub exit: ExitTest,
     pub trips: Option<u32>,
+    expected_trips: f32,
     /// The instructions of one trip that stay in each copy, and those that a round needs only once.
     body: u32,
     overhead: u32,
@@ -63,6 +64,7 @@ impl Candidate {
             shape,
             exit,
             trips,
+            expected_trips: trips.map_or_else(|| usual_trips(func, &shape), |trips| trips as f32),
             body: cost::of_blocks(func, blocks).saturating_sub(control).max(1),
             overhead: control,
             handovers: handovers(func, &shape),
@@ -88,7 +90,7 @@ impl Candidate {
 
     /// The instructions saved on an average trip.
     fn saving(&self, bodies: u32) -> f32 {
-        let trips = self.trips.map_or(USUAL_TRIPS, |trips| trips as f32);
+        let trips = self.expected_trips;
         // A handover is a move, unless the value was computed within the round.
         let moves = self.handovers.iter().filter(|&&count| count >= bodies).count() as f32;
         let each_trip = (self.overhead as usize + self.handovers.len()) as f32;
@@ -121,6 +123,12 @@ impl Candidate {
             Some((bodies, best))
         })
     }
+}
+
+fn usual_trips(func: &Function, shape: &Shape) -> f32 {
+    let Terminator::Branch { hint: Some(hint), .. } = func[shape.latch].terminator else { return USUAL_TRIPS };
+    let leaving = if shape.back == 0 { hint.inverse() } else { hint };
+    100.0 / leaving.percent() as f32
 }
 
 /// A counter that is only an address needs no step between bodies.
