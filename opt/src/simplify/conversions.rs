@@ -29,7 +29,7 @@ impl Simplifier<'_> {
             | (Bitcast, Op::Unary(Bitcast, source))
             | (LowWord, Op::Binary(BinaryOp::JoinWords, [source, _], _))
             | (HighWord, Op::Binary(BinaryOp::JoinWords, [_, source], _)) => Some(source),
-            (Truncate, Op::Binary(op, operands, _)) if self.is_made_of_words(value, 3) => {
+            (Truncate, Op::Binary(op, operands, _)) if self.has_one_use(value) && self.is_made_of_words(value, 3) => {
                 let [left, right] = operands.map(|operand| match self.func[operand].ty {
                     Type::I64 => self.unary(Truncate, ty, operand),
                     _ => operand,
