@@ -86,8 +86,7 @@ impl<'a> File<'a> {
     }
 
     fn line_starts(&self) -> &[usize] {
-        let breaks = || memchr::memchr_iter(b'\n', self.written.as_bytes()).map(|at| at + 1);
-        self.line_starts.get_or_init(|| std::iter::once(0).chain(breaks()).collect())
+        self.line_starts.get_or_init(|| nova_ir::line_starts(self.written))
     }
 
     /// The line that holds `position`, counted from 1.
@@ -116,9 +115,7 @@ impl<'a> Sources<'a> {
     pub fn add(&mut self, arena: &'a Bump, name: String, origin: Origin, bytes: &'a [u8]) -> FileId {
         let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
         let written = match text {
-            text if memchr::memchr(b'\r', text.as_bytes()).is_some() => {
-                arena.alloc_str(&text.replace("\r\n", "\n").replace('\r', "\n"))
-            }
+            text if text.contains('\r') => arena.alloc_str(&text.replace("\r\n", "\n").replace('\r', "\n")),
             Cow::Owned(text) => arena.alloc_str(&text),
             Cow::Borrowed(text) => text,
         };
@@ -163,7 +160,7 @@ impl<'a> std::ops::Index<FileId> for Sources<'a> {
 /// Removes each backslash that ends a line, with the line break. As in GCC, blanks between the two do not matter.
 fn join_lines<'a>(arena: &'a Bump, written: &'a str) -> (&'a str, Vec<(usize, usize)>) {
     let (mut joined, mut joins, mut copied) = (String::new(), Vec::new(), 0);
-    for at in memchr::memchr_iter(b'\\', written.as_bytes()) {
+    for (at, _) in written.match_indices('\\') {
         if let Some(rest) = written[at + 1..].trim_start_matches([' ', '\t']).strip_prefix('\n') {
             joined.push_str(&written[copied..at]);
             copied = written.len() - rest.len();

@@ -67,20 +67,23 @@ pub struct SourceLine<'a> {
     pub text: &'a str,
 }
 
+/// The offset of each line of a text, the empty one after a last `\n` included.
+pub fn line_starts(text: &str) -> Vec<usize> {
+    std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+}
+
 impl Sources {
     /// Adds a file whose lines end in `\n`, and gives its first line.
     pub fn add(&mut self, name: String, text: String) -> Line {
         let first = Line(self.lines + 1);
-        self.lines += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32 + 1;
+        self.lines += text.bytes().filter(|&byte| byte == b'\n').count() as u32 + 1;
         self.files.push(File { name, text, first, line_starts: OnceLock::new() });
         first
     }
 
     pub fn get(&self, line: Line) -> Option<SourceLine<'_>> {
         let file = self.files[..self.files.partition_point(|file| file.first <= line)].last()?;
-        let starts = file.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', file.text.as_bytes()).map(|at| at + 1)).collect()
-        });
+        let starts = file.line_starts.get_or_init(|| line_starts(&file.text));
         let index = line.0 - file.first.0;
         let end = starts.get(index as usize + 1).map_or(file.text.len(), |next| next - 1);
         let text = file.text[*starts.get(index as usize)?..end].trim_end_matches('\r');

@@ -29,7 +29,7 @@ impl<'a> Omitted<'a> {
         names.intern("size_t");
         let mut end = file.joined.len();
         let mut tokens = bumpalo::vec![in arena; token::end(file.start + end as u32, names)];
-        for start in memchr::memrchr_iter(b'\n', file.joined.as_bytes()).map(|at| at + 1).chain([0]) {
+        for start in nova_ir::line_starts(file.joined).into_iter().rev() {
             let line = &file.joined[start..end];
             match declared(line) {
                 Some(entry @ (_, name)) if !names.contains(name) => self.0.push(entry),
@@ -59,11 +59,11 @@ impl<'a> Omitted<'a> {
 /// The name that `line` declares, if that is all that it does.
 fn declared(line: &str) -> Option<(Sort, &str)> {
     if let Some(rest) = line.strip_prefix("#define ") {
-        let length = memchr::memchr2(b' ', b'(', rest.as_bytes()).unwrap_or(rest.len());
+        let length = rest.bytes().position(|byte| matches!(byte, b' ' | b'(')).unwrap_or(rest.len());
         return Some((Sort::Macro, &rest[..length]));
     }
     let line = line.strip_suffix(';')?;
-    let head = &line[..memchr::memchr(b'(', line.as_bytes()).unwrap_or(line.len())];
-    let start = memchr::memrchr2(b' ', b'*', head.as_bytes())? + 1;
+    let head = &line[..line.bytes().position(|byte| byte == b'(').unwrap_or(line.len())];
+    let start = head.bytes().rposition(|byte| matches!(byte, b' ' | b'*'))? + 1;
     Some((if line.starts_with("typedef") { Sort::Type } else { Sort::Value }, &head[start..]))
 }
