@@ -14,10 +14,15 @@ use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, Operand, Place};
 use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, RegisterLimit, classes};
 pub use order::{CallGroup, call_waves};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// What any call may change, whatever the callee's code says.
 const ALWAYS_CLOBBERED: RegSet = RegSet::of(&[PReg::RA, PReg::HI, PReg::LO, PReg::FCC]);
+
+fn every_unit() -> RegSet {
+    Bank::Int.registers() | classes::FGR32.members | ALWAYS_CLOBBERED
+}
 
 fn callee_of(inst: &Inst) -> Option<Symbol> {
     match (inst.opcode, inst.imm.place()) {
@@ -131,7 +136,7 @@ impl Conventions {
             if func.tailored {
                 func.preserved |= plan.preserved;
             }
-            let everything = (Bank::Int.registers() | classes::FGR32.members | ALWAYS_CLOBBERED) - func.reserved;
+            let everything = every_unit() - func.reserved;
             let needs_home = !self.looks_into_callees || uses_home(func);
             self.callees[func.symbol] = Callee { args, clobbers: everything - func.preserved.units(), needs_home };
         }
@@ -179,17 +184,8 @@ impl Conventions {
 
     /// Records what callers need to know of a group: each function as it was allocated, and as it ended up.
     pub fn publish<'a>(&mut self, group: impl Iterator<Item = (&'a Function, &'a Function)> + Clone) {
-        let members: rustc_hash::FxHashSet<Symbol> = group.clone().map(|(before, _)| before.symbol).collect();
-        // What a path that never returns overwrites is nobody's loss.
-        let blocks = group.clone().flat_map(|(_, after)| after.blocks.values());
-        let insts = blocks
-            .filter(|block| block.insts.last().is_some_and(|last| last.effect() != Effect::Stop))
-            .flat_map(|block| &block.insts);
-        let written = insts.fold(ALWAYS_CLOBBERED, |written, inst| match callee_of(inst) {
-            Some(callee) if members.contains(&callee) => written,
-            _ if inst.opcode == Opcode::Entry => written,
-            _ => written | inst.writes(),
-        });
+        let written =
+            if self.looks_into_callees { written_by(group.clone().map(|(_, after)| after)) } else { every_unit() };
         for (before, after) in group {
             let chosen = before.entry_inst().operands.iter().zip(&after.entry_inst().operands);
             let chosen =
@@ -205,6 +201,19 @@ impl Conventions {
             }
         }
     }
+}
+
+/// The units that a call of any function of a group may write.
+fn written_by<'a>(group: impl Iterator<Item = &'a Function> + Clone) -> RegSet {
+    let members: FxHashSet<Symbol> = group.clone().map(|func| func.symbol).collect();
+    // What a path that never returns overwrites is nobody's loss.
+    let may_return = |block: &&BlockData| block.insts.last().is_some_and(|last| last.effect() != Effect::Stop);
+    let insts = group.flat_map(|func| func.blocks.values()).filter(may_return).flat_map(|block| &block.insts);
+    insts.fold(ALWAYS_CLOBBERED, |written, inst| match callee_of(inst) {
+        Some(callee) if members.contains(&callee) => written,
+        _ if inst.opcode == Opcode::Entry => written,
+        _ => written | inst.writes(),
+    })
 }
 
 fn uses_home(func: &Function) -> bool {
