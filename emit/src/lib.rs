@@ -26,7 +26,7 @@ use nova_mips::mir::Function;
 pub struct Options {
     pub target: Target,
     pub delay_slots: bool,
-    /// Whether to order blocks by frequency, and copy short ones to save jumps.
+    /// Whether to copy short blocks to save jumps, and to fill delay slots with what is harmless on the other path.
     pub optimize: bool,
     pub library: bool,
 }
@@ -36,7 +36,7 @@ pub fn finish(mut func: Function, frame_bytes: u32, options: Options) -> Routine
     expand::run(&mut func, options.target);
     let mut order = layout::arrange(&mut func, options);
     branch_range::relax(&mut func, &mut order, options.target);
-    let endings = options.delay_slots.then(|| delay::fill(&mut func, &order, options.target));
+    let endings = options.delay_slots.then(|| delay::fill(&mut func, &order, options));
     Routine { frame_bytes, ..flatten::run(func, &order, endings, options.target) }
 }
 

@@ -23,13 +23,17 @@ fn cleans(body: &str, expected: &str) {
     assert_eq!(lines.join("; "), expected);
 }
 
+fn emitted(module: Module, delay_slots: bool) -> String {
+    let target = module.shared.target.parse().unwrap();
+    emitted_with(module, Options { target, delay_slots, optimize: true, library: true })
+}
+
 /// The instructions of the finished function, without comments.
-fn emitted(Module { shared, mut functions }: Module, delay_slots: bool) -> String {
-    let options = Options { target: shared.target.parse().unwrap(), delay_slots, optimize: true, library: true };
+fn emitted_with(Module { shared, mut functions }: Module, options: Options) -> String {
     let mut func = functions.remove(0);
     func.normalize().unwrap();
     let cfg = Cfg::new(&func);
-    let frame_bytes = lower_frame(&mut func, &cfg).unwrap();
+    let frame_bytes = lower_frame(&mut func, &cfg, options.optimize).unwrap();
     let text = assembly(&link(shared, vec![finish(func, frame_bytes, options)], options).unwrap());
     let code = text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
     let statements = code.map(|line| line.split('#').next().unwrap().split_whitespace().collect::<Vec<_>>().join(" "));
@@ -119,6 +123,17 @@ fn saves_and_the_frame_are_on_the_path_that_needs_them() {
         "beq $a0, $zero, done; $s0 = move $a0; call @g; sw $zero, 0($s0); done: ret",
         "beqz $a0, f.L10; addiu $sp, $sp, -8; sw $ra, 4($sp); sw $s0, 0($sp); move $s0, $a0; jal g; sw $zero, 0($s0); \
          lw $s0, 0($sp); lw $ra, 4($sp); addiu $sp, $sp, 8; jr $ra",
+    );
+}
+
+#[test]
+fn unoptimised_code_saves_on_entry() {
+    let module = parse(Target::Spim, "beq $a0, $zero, done; $t0 = addiu $a0, 1; $s0 = addu $t0, $t0; done: ret");
+    let options = Options { target: Target::Spim, delay_slots: true, optimize: false, library: true };
+    assert_eq!(
+        emitted_with(module, options),
+        "addiu $sp, $sp, -8; beqz $a0, f.L5; sw $s0, 0($sp); addiu $t0, $a0, 1; addu $s0, $t0, $t0; lw $s0, 0($sp); \
+         jr $ra; addiu $sp, $sp, 8"
     );
 }
 

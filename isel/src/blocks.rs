@@ -56,8 +56,7 @@ impl Selector<'_> {
                 && matches!(func[block].terminator, Terminator::Return(_))
                 && cfg.predecessors(block).len() > 1
         };
-        self.duplicated
-            .extend(loops.order().iter().filter(only_returns).filter(|_| self.plan.options.optimize).copied());
+        self.duplicated.extend(loops.order().iter().filter(only_returns).copied());
 
         let mut blocks: SecondaryMap<Block, PackedOption<Block>> = table(func.blocks.len());
         self.out.blocks.reserve(2 * func.blocks.len());

@@ -28,7 +28,7 @@ pub use plan::Plan;
 pub struct Options {
     pub target: Target,
     pub registers: RegisterLimit,
-    /// Whether to spend time on hoisting constants, duplicating returns and shortening live ranges.
+    /// Whether to spend time on hoisting constants and shortening live ranges.
     pub optimize: bool,
     /// Whether internal functions may leave o32.
     pub tailored: bool,

@@ -150,7 +150,9 @@ impl BackEnd<'_> {
         if options.level > Level::O0 {
             monitor.run("clean-up", Some(name), || nova_emit::clean_up(&mut func, &problem.cfg));
         }
-        match monitor.run("lower-frame", Some(name), || nova_emit::lower_frame(&mut func, &problem.cfg)) {
+        match monitor.run("lower-frame", Some(name), || {
+            nova_emit::lower_frame(&mut func, &problem.cfg, options.level > Level::O0)
+        }) {
             Some(frame_bytes) => Ok(Framed { func, frame_bytes }),
             None => Err(Stop::Refused(format!("the local variables of `{name}` take more than 2 GiB"))),
         }

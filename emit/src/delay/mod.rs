@@ -13,6 +13,8 @@ use nova_mips::mir::{Function, Imm, Inst, Origin};
 use nova_mips::{Effect, Opcode, Target};
 use reorder::{can_swap, fits_slot, is_harmless, is_traffic, take_filler};
 
+use crate::Options;
+
 /// How far into a successor to look for an instruction that can go first.
 const WINDOW: usize = 6;
 
@@ -41,9 +43,9 @@ pub(crate) fn nop(after: &Inst) -> Inst {
 }
 
 /// The slots of calls are filled in place, and those of terminators given back.
-pub(crate) fn fill(func: &mut Function, order: &[Block], target: Target) -> Endings {
+pub(crate) fn fill(func: &mut Function, order: &[Block], Options { target, optimize, .. }: Options) -> Endings {
     let cfg = Cfg::new(func);
-    let liveness = Liveness::new(func, &cfg);
+    let liveness = optimize.then(|| Liveness::new(func, &cfg));
     let is_within_reach = crate::branch_range::is_within_reach(func, order, target);
     let mut filler = Filler {
         func,
@@ -70,7 +72,8 @@ pub(crate) fn fill(func: &mut Function, order: &[Block], target: Target) -> Endi
 struct Filler<'a> {
     func: &'a mut Function,
     cfg: Cfg,
-    liveness: Liveness,
+    /// Without it nothing is known to be harmless.
+    liveness: Option<Liveness>,
     target: Target,
     /// Whether a branch can go anywhere in the function.
     is_within_reach: bool,
@@ -163,9 +166,9 @@ impl Filler<'_> {
         }
         let offer = |way: usize, is_likely: bool| {
             let (gain, waste) = (frequencies[way], frequencies[1 - way]);
-            let live = self.liveness.live_in(successors[1 - way]);
-            let suits =
-                |inst: &Inst| (is_likely || is_harmless(inst, live)) && (gain > 1.5 * waste || !is_traffic(inst));
+            let live = self.liveness.as_ref().map(|liveness| liveness.live_in(successors[1 - way]));
+            let may_run = |inst: &Inst| is_likely || live.is_some_and(|live| is_harmless(inst, live));
+            let suits = |inst: &Inst| may_run(inst) && (gain > 1.5 * waste || !is_traffic(inst));
             let lone =
                 self.lone_instruction(successors[way]).filter(|lone| way == 0 && suits(lone)).map(|_| (0, 2.0 * gain));
             let (index, gain) = lone.or_else(|| Some((self.first_that(successors[way], suits)?, gain)))?;

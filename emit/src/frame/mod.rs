@@ -26,15 +26,16 @@ const NEAR_FRAME_BYTES: u32 = 0x7ff8;
 /// Stands for the frame among the regions.
 const FRAME: RegSet = RegSet::of(&[PReg::SP]);
 
-/// Gives the size of the frame, or none if that would pass 2 GiB.
-pub fn lower_frame(func: &mut Function, cfg: &Cfg) -> Option<u32> {
-    save_registers(func, cfg);
+/// Gives the size of the frame, or none if that would pass 2 GiB. Unless it `shrink_wraps`, the frame and the saves span
+/// the whole function.
+pub fn lower_frame(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) -> Option<u32> {
+    save_registers(func, cfg, shrink_wraps);
     let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
     let layout = Layout::new(func, old_frame_pointer)?;
     let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
     let frame = (layout.size > 0).then(|| {
         let wrapper = Wrapper::new(func, cfg, FRAME);
-        let is_everywhere = old_frame_pointer.is_some() || reaches_far;
+        let is_everywhere = !shrink_wraps || old_frame_pointer.is_some() || reaches_far;
         (if is_everywhere { wrapper.everywhere() } else { frame_region(func, &wrapper) }, wrapper)
     });
 
@@ -72,27 +73,33 @@ fn add_save_slot(func: &mut Function, ty: Type) -> Slot {
     func.slots.push(SlotData { size: ty.bytes(), align: ty.bytes(), name: None })
 }
 
-/// Saves each register that the function must keep, and that the allocator took as free, around the code that uses it.
-fn save_registers(func: &mut Function, cfg: &Cfg) {
+/// Saves each register that the function must keep, and that the allocator took as free.
+fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     let saveable = Bank::Int.registers() | Bank::Float.registers();
     let unsaved = ((func.preserved | classes::RA.members) & saveable) - func.reserved - func.saved_as_values;
     if unsaved.is_empty() {
         return;
     }
-    let (mut mentioned, mut written): (Regions, _) = (table(func.blocks.len()), RegSet::EMPTY);
-    for &block in cfg.order() {
-        let mut named = RegSet::EMPTY;
-        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
-            let writes = inst.writes();
-            named |= inst.reads() | writes;
-            written |= if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { writes };
-        }
-        mentioned[block] = named.overlapping();
-    }
+    let units = |block: Block, of: fn(&Inst) -> RegSet| {
+        let insts = func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return);
+        insts.fold(RegSet::EMPTY, |units, inst| units | of(inst))
+    };
+    let overwrites = |inst: &Inst| if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { inst.writes() };
+    let written = cfg.order().iter().fold(RegSet::EMPTY, |written, &block| written | units(block, overwrites));
     let saved = unsaved & written.overlapping();
     if saved.is_empty() {
         return;
     }
+    let wrapper = Wrapper::new(func, cfg, saved);
+    let regions = if shrink_wraps {
+        let mut mentioned: Regions = table(func.blocks.len());
+        for &block in cfg.order() {
+            mentioned[block] = units(block, |inst| inst.reads() | inst.writes()).overlapping() & saved;
+        }
+        wrapper.keeping_for_return(|block| mentioned[block])
+    } else {
+        wrapper.everywhere()
+    };
     let save_and_restore = |reg: PReg| {
         let ty = if reg.bank() == Bank::Int { Type::I32 } else { Type::F64 };
         let (operands, address) =
@@ -101,8 +108,7 @@ fn save_registers(func: &mut Function, cfg: &Cfg) {
         [save, Inst::new(Opcode::load(ty), &operands, address).with_origin(Origin::Restore)]
     };
     let code: Vec<[Inst; 2]> = saved.iter().map(save_and_restore).collect();
-    let wrapper = Wrapper::new(func, cfg, saved);
-    wrapper.surround(func, &wrapper.keeping_for_return(|block| mentioned[block] & saved), |reg, crossing| {
+    wrapper.surround(func, &regions, |reg, crossing| {
         let pair = code.iter().find(|[save, _]| save.preg(0) == reg).expect("each saved register has its code");
         std::slice::from_ref(&pair[crossing as usize])
     });
