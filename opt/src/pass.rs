@@ -15,6 +15,8 @@ use crate::analysis::flow::Flow;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
     Nothing,
+    /// Blocks and values have been numbered afresh.
+    Numbers,
     /// Some edges have been given blocks that only jump on.
     EmptyBlocks,
     /// Blocks and edges are as they were.
@@ -45,7 +47,7 @@ impl State {
         if change >= Change::Instructions {
             (self.is_simplified, self.is_clean) = (false, false);
         }
-        self.flow.take_if(|_| matches!(change, Change::EmptyBlocks | Change::Graph));
+        self.flow.take_if(|_| matches!(change, Change::Numbers | Change::EmptyBlocks | Change::Graph));
     }
 
     fn flow(&mut self, func: &Function) -> Arc<Flow> {

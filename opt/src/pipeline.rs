@@ -15,6 +15,7 @@ use crate::scalar::{
 };
 use crate::{Observer, Options, simplify};
 
+const COMPACT_LARGE: Step = Pass("compact", O1, compact_if_large);
 const PREPARE_LOOPS: Step = Pass("prepare-loops", O1, loops::prepare);
 const SPLIT_SLOTS: Step = Pass("split-slots", O1, slots::run);
 const JOIN_RANGE_TESTS: Step = Pass("join-range-tests", O1, if_convert::join_range_tests);
@@ -26,6 +27,7 @@ const OPTIMIZE: &[Stage] = &[
     Each(&[
         SPLIT_SLOTS,
         Tidy,
+        COMPACT_LARGE,
         JOIN_RANGE_TESTS,
         Pass("tail-recursion",   O2, tail_recursion::run),
     ]),
@@ -56,6 +58,7 @@ const OPTIMIZE: &[Stage] = &[
     Whole("trim-arguments",      O2, arguments::run),
     Whole("summarize",           O2, |program| program.summarize()),
     Each(&[
+        COMPACT_LARGE,
         SPLIT_SLOTS,
         THREAD,
         Tidy,
@@ -140,7 +143,13 @@ pub fn legalize(module: &mut Module, functions: &[Symbol], options: &Options, ob
 
 fn compact(func: &mut Function, _: &mut Context) -> Change {
     func.compact();
-    Change::Graph
+    Change::Numbers
+}
+
+/// The passes that follow wait less for memory if the values are dense and in order. A small function gains nothing.
+fn compact_if_large(func: &mut Function, context: &mut Context) -> Change {
+    const LARGE: usize = 4000;
+    if func.values.len() > LARGE { compact(func, context) } else { Change::Nothing }
 }
 
 #[cfg(test)]
