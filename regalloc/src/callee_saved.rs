@@ -1,6 +1,7 @@
 //! The two ways in which a function keeps its caller's registers and its return address.
 //!
-//! Needs: a function whose `preserved` is settled. Guarantees: frame lowering is told which registers it need not save.
+//! Needs: a function whose `preserved` is settled. Guarantees: frame lowering is told which registers it need not save,
+//! and no allocator may put a parameter in `$ra`.
 
 use nova_ir::{Type, spelled_enum};
 use nova_mips::mir::{Constraint, Function, Operand, VReg, VRegData};
@@ -19,22 +20,31 @@ impl CalleeSaved {
     /// Makes a function ready for allocation under this strategy.
     pub fn apply(self, func: &mut Function, registers: &RegisterFile) {
         let returns = func.insts_at_exits().next().is_some();
-        if self == CalleeSaved::Prologue || !returns {
-            return;
+        if self == CalleeSaved::Moves && returns {
+            save_as_values(func, registers);
         }
-        // With no floats nothing competes for their registers, and frame lowering saves any that a callee clobbers.
-        let has_floats = func.vregs.values().any(|vreg| vreg.ty.is_float());
-        let contested = if has_floats { registers.allocatable() } else { registers.of_bank(Bank::Int) };
-        let saved = ((func.preserved | classes::RA.members) & contested) - func.saved_as_values;
-        func.saved_as_values |= saved;
-        for reg in saved.iter() {
-            let value = value_on_entry(func, reg);
-            for exit in func.insts_at_exits() {
-                match (reg, exit.opcode) {
-                    // `jr` takes its address from any register.
-                    (PReg::RA, Opcode::Ret) => exit.operands[0] = Operand::read(value),
-                    _ => exit.operands.push(Operand::read(value).fixed(reg)),
-                }
+        // The call has just written `$ra`, so no argument can come in it.
+        let entry = func.entry_inst_mut();
+        let has = |constraint| entry.operands.iter().any(|op| op.constraint == constraint);
+        if has(Constraint::Any) && !has(Constraint::Fixed(PReg::RA)) {
+            entry.clobbers = classes::RA.members & registers.allocatable();
+        }
+    }
+}
+
+fn save_as_values(func: &mut Function, registers: &RegisterFile) {
+    // With no floats nothing competes for their registers, and frame lowering saves any that a callee clobbers.
+    let has_floats = func.vregs.values().any(|vreg| vreg.ty.is_float());
+    let contested = if has_floats { registers.allocatable() } else { registers.of_bank(Bank::Int) };
+    let saved = ((func.preserved | classes::RA.members) & contested) - func.saved_as_values;
+    func.saved_as_values |= saved;
+    for reg in saved.iter() {
+        let value = value_on_entry(func, reg);
+        for exit in func.insts_at_exits() {
+            match (reg, exit.opcode) {
+                // `jr` takes its address from any register.
+                (PReg::RA, Opcode::Ret) => exit.operands[0] = Operand::read(value),
+                _ => exit.operands.push(Operand::read(value).fixed(reg)),
             }
         }
     }

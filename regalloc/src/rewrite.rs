@@ -5,7 +5,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_ir::{Block, Slot};
 use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, InstId, Origin, Reg, SlotData, VReg};
-use nova_mips::{Effect, Opcode, PReg};
+use nova_mips::{Effect, Opcode, PReg, RegSet};
 use smallvec::SmallVec;
 
 use crate::frame_slots::share_slots;
@@ -37,6 +37,8 @@ pub fn rewrite(problem: &Problem, allocation: &Allocation) -> Function {
             ..Default::default()
         };
     }
+    // The entry's clobbers only keep the parameters out of those registers.
+    blocks[func.entry()].insts[0].clobbers = RegSet::EMPTY;
     Function {
         blocks,
         slots,

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use nova_mips::mir::{Area, Imm, Origin};
-use nova_mips::{RegisterFile, RegisterLimit, Target};
+use nova_mips::{PReg, RegSet, RegisterFile, RegisterLimit, Target};
 use nova_regalloc::{ALLOCATORS, Allocation, Allocator, CalleeSaved, Edit, Problem, SpillSlot, Trace, check, rewrite};
 
 #[test]
@@ -34,7 +34,11 @@ fn try_function(rng: &mut Rng, seed: u64, allocators: &[&'static dyn Allocator])
     let limit = rng.choice([4, 4, 5, 6, 8, 12, 32]).and_then(RegisterLimit::new).unwrap();
     let strategy = if rng.bool() { CalleeSaved::Moves } else { CalleeSaved::Prologue };
     let func = &mut module.functions[0];
-    let registers = RegisterFile::new(func.reserved, limit);
+    let mut registers = RegisterFile::new(func.reserved, limit);
+    // The registers that come last would otherwise hardly ever be chosen.
+    if rng.bool() {
+        registers.prefer(RegSet::span(PReg::GP, PReg::RA));
+    }
     strategy.apply(func, &registers);
     let Ok(problem) = Problem::new(func, registers, Target::Spim) else { return false };
     for allocator in allocators {
@@ -44,6 +48,9 @@ fn try_function(rng: &mut Rng, seed: u64, allocators: &[&'static dyn Allocator])
                 check(&problem, it).map_err(|error| error.display(&problem, &module.shared).to_string())
             };
             verify(&allocation)?;
+            if takes_argument_in_ra(&problem, &allocation) {
+                return Err("a parameter is in `$ra`, which the call overwrites".to_owned());
+            }
             verify(&with_shared_slots(&problem, &allocation))
                 .map_err(|error| format!("once slots are shared, {error}"))?;
             let is_repeatable =
@@ -56,6 +63,12 @@ fn try_function(rng: &mut Rng, seed: u64, allocators: &[&'static dyn Allocator])
         }
     }
     true
+}
+
+fn takes_argument_in_ra(problem: &Problem, allocation: &Allocation) -> bool {
+    let entry = problem.first_inst(problem.order()[0]);
+    let mut params = problem.operands(entry).iter().zip(allocation.registers_of(problem, entry));
+    params.any(|(param, &reg)| param.fixed().is_none() && reg == Some(PReg::RA))
 }
 
 /// The allocation with the slots that the rewriter gives its loads and stores.
