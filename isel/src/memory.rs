@@ -101,9 +101,11 @@ impl Selector<'_> {
         }
         if self.plan.options.optimize && self.loops.depth(self.block) > 0 {
             // One base for the whole object, outside the loop.
-            let (at, rest) = if fits_signed(offset) { (0, offset) } else { (offset, 0) };
-            let base = self.shared_constant(Opcode::La, Imm::Address(Part::Whole, place, at));
-            return Address { base: self.indexed(base.into(), index), offset: Imm::Int(rest) };
+            let at = if fits_signed(offset) { 0 } else { offset };
+            if at >= 0 || self.plan.options.target.is_linux() {
+                let base = self.shared_constant(Opcode::La, Imm::Address(Part::Whole, place, at));
+                return Address { base: self.indexed(base.into(), index), offset: Imm::Int(offset - at) };
+            }
         }
         if self.plan.options.target.is_linux() {
             let high = self.shared_constant(Opcode::Lui, Imm::Address(Part::High, place, offset));
