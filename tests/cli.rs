@@ -167,6 +167,31 @@ fn an_emitted_stage_is_accepted_as_input() {
 }
 
 #[test]
+fn a_small_recursion_that_is_unfolded_many_times_compiles() {
+    let folder = Folder::with(HELLO);
+    let text = "internal fn @g(i32) {
+        b0(%p: i32):
+            %done = eq %p, 255
+            branch %done, b1, b2
+        b1:
+            return
+        b2:
+            %next = load i32 [%p] !int
+            call @g(%next) : (i32)
+            call @g(%next) : (i32)
+            call @g(%p) : (i32)
+            return
+        }
+        fn @f(i32) {
+        b0(%p: i32):
+            call @g(%p) : (i32)
+            return
+        }";
+    folder.write("walk.ir", text);
+    assert!(folder.nova("build walk.ir --library --verify -o -").ok().contains("\nf:"));
+}
+
+#[test]
 fn a_recursive_function_may_fix_only_some_of_its_parameters() {
     let folder = Folder::with(HELLO);
     let text = "fn @sum(%step: $v0, %count) {

@@ -182,7 +182,7 @@ impl Inliner {
         if is_shallow && growth <= body.tiny {
             return true;
         }
-        if caller.size + body.size > LARGEST_CALLER {
+        if caller.size.saturating_add(body.size) > LARGEST_CALLER {
             return false;
         }
         if self.is_last_call(program, callee) {
@@ -261,7 +261,7 @@ impl Inliner {
             pending.extend(spliced.blocks.into_iter().zip(flow.cfg.order().iter().copied().map(inner)).rev());
         }
         let (size, frame) = (self.bodies[callee].size, self.bodies[callee].frame);
-        self.bodies[site.caller].size += size;
+        self.bodies[site.caller].size = self.bodies[site.caller].size.saturating_add(size);
         self.bodies[site.caller].frame = self.bodies[site.caller].frame.saturating_add(frame);
         self.calls_left[callee] = self.calls_left[callee].saturating_sub(1);
         if !is_last {
