@@ -37,7 +37,7 @@ impl Selector<'_> {
         self.shared.request(&mut self.out, Recipe::Sum(base, offset.into()))
     }
 
-    fn symbol_address(&mut self, place: Place, offset: i32) -> VReg {
+    pub fn symbol_address(&mut self, place: Place, offset: i32) -> VReg {
         if self.is_near(place, offset) {
             self.shared_constant(Opcode::La, Imm::Address(Part::Near, place, offset))
         } else if offset < 0 && !self.plan.options.target.is_linux() {

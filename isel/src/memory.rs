@@ -102,10 +102,8 @@ impl Selector<'_> {
         if self.plan.options.optimize && self.loops.depth(self.block) > 0 {
             // One base for the whole object, outside the loop.
             let at = if fits_signed(offset) { 0 } else { offset };
-            if at >= 0 || self.plan.options.target.is_linux() {
-                let base = self.shared_constant(Opcode::La, Imm::Address(Part::Whole, place, at));
-                return Address { base: self.indexed(base.into(), index), offset: Imm::Int(offset - at) };
-            }
+            let base = self.symbol_address(place, at);
+            return Address { base: self.indexed(base.into(), index), offset: Imm::Int(offset - at) };
         }
         if self.plan.options.target.is_linux() {
             let high = self.shared_constant(Opcode::Lui, Imm::Address(Part::High, place, offset));
@@ -113,7 +111,7 @@ impl Selector<'_> {
         }
         if offset < 0 {
             // SPIM and MARS spell a negative offset from a label differently.
-            let base = self.shared_constant(Opcode::La, Imm::Address(Part::Whole, place, 0));
+            let base = self.symbol_address(place, 0);
             let base = self.indexed(base.into(), index);
             return self.displaced(base, offset);
         }
