@@ -26,8 +26,8 @@ impl Liveness {
         for &block in cfg.order() {
             let (mut live, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
             for inst in func[block].insts.iter().rev() {
-                let own = inst.writes();
-                (writes, live) = (writes | own, (live - own) | liveness.needs(inst));
+                writes |= inst.writes();
+                live = liveness.before(inst, live);
             }
             (written[block], liveness.live_in[block]) = (writes, live);
         }
@@ -57,13 +57,7 @@ impl Liveness {
     /// What is live before an instruction, given what is live after it.
     #[inline]
     pub fn before(&self, inst: &Inst, after: RegSet) -> RegSet {
-        (after - inst.writes()) | self.needs(inst)
-    }
-
-    /// What is live before an instruction, whatever follows it.
-    #[inline]
-    fn needs(&self, inst: &Inst) -> RegSet {
         let handed_back = if inst.effect() == Effect::Return { self.preserved } else { RegSet::EMPTY };
-        inst.reads() | handed_back | self.reserved
+        (after - inst.writes()) | inst.reads() | handed_back | self.reserved
     }
 }
