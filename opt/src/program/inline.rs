@@ -52,6 +52,7 @@ fn inline(program: &mut Program, openings: Option<EntitySet<Symbol>>) {
         graph,
         price: 0.0,
         allowance: 0,
+        grown: Bulk::default(),
         heat,
         unfolds: openings.is_some(),
         openings: openings.unwrap_or_default(),
@@ -75,6 +76,13 @@ struct Site {
     depth: u8,
 }
 
+/// The size and the frame of the function that is being worked on, with the bodies copied into it so far.
+#[derive(Default)]
+struct Bulk {
+    size: u32,
+    frame: u32,
+}
+
 struct Inliner {
     graph: Rc<CallGraph>,
     bodies: SecondaryMap<Symbol, Body>,
@@ -82,6 +90,7 @@ struct Inliner {
     heat: SecondaryMap<Symbol, f32>,
     price: f32,
     allowance: u32,
+    grown: Bulk,
     /// Whether a call within a recursive group may be inlined for its worth.
     unfolds: bool,
     /// These are inlined everywhere, as they are.
@@ -163,7 +172,7 @@ impl Inliner {
     }
 
     fn decide(&mut self, program: &Program, func: &Function, call: CallId, callee: Symbol, site: Site) -> bool {
-        let (body, caller) = (&self.bodies[callee], &self.bodies[site.caller]);
+        let (body, caller) = (&self.bodies[callee], &self.grown);
         let Some(target) = program.module.function(callee) else { return false };
         let frame_limit =
             if self.graph.recursive.contains(site.caller) { LARGEST_RECURSIVE_FRAME } else { LARGEST_FRAME };
@@ -182,7 +191,7 @@ impl Inliner {
         if is_shallow && growth <= body.tiny {
             return true;
         }
-        if caller.size.saturating_add(body.size) > LARGEST_CALLER {
+        if caller.size + body.size > LARGEST_CALLER {
             return false;
         }
         if self.is_last_call(program, callee) {
@@ -202,6 +211,7 @@ impl Inliner {
         if is_gone || self.openings.contains(caller) || !self.bodies[caller].calls.iter().any(is_candidate) {
             return false;
         }
+        self.grown = Bulk { size: self.bodies[caller].size, frame: self.bodies[caller].frame };
         let flow = program.flow(caller);
         // The function stays in the module as it was, so that it can be inlined into itself.
         let mut func = program.function(caller).clone();
@@ -260,9 +270,8 @@ impl Inliner {
             let inner = |block| Site { frequency: site.frequency * flow.frequencies(body).of(block), depth, ..site };
             pending.extend(spliced.blocks.into_iter().zip(flow.cfg.order().iter().copied().map(inner)).rev());
         }
-        let (size, frame) = (self.bodies[callee].size, self.bodies[callee].frame);
-        self.bodies[site.caller].size = self.bodies[site.caller].size.saturating_add(size);
-        self.bodies[site.caller].frame = self.bodies[site.caller].frame.saturating_add(frame);
+        self.grown.size += self.bodies[callee].size;
+        self.grown.frame = self.grown.frame.saturating_add(self.bodies[callee].frame);
         self.calls_left[callee] = self.calls_left[callee].saturating_sub(1);
         if !is_last {
             self.bodies[callee].calls.iter().for_each(|&(_, inner, _)| self.calls_left[inner] += 1);
