@@ -13,6 +13,9 @@ use rustc_hash::FxHashMap;
 
 /// Registers could not hold more in front of one loop, and each costs the allocator a step in every block of it.
 const MOST_HOISTED: u8 = 96;
+/// After this many instructions without a use, a constant is made again. Else a long function would have all of its
+/// constants live in all of its blocks.
+const LONGEST_WAIT: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Recipe {
@@ -55,6 +58,7 @@ impl Shared {
             recipes: self.recipes,
             hoisted: SecondaryMap::new(),
             block: entry,
+            walked: 0,
             pos: Pos::default(),
             insts: Vec::new(),
         };
@@ -65,15 +69,25 @@ impl Shared {
     }
 }
 
+/// A register that has a stand-in's value.
+#[derive(Clone, Copy)]
+struct Made {
+    vreg: VReg,
+    home: Block,
+    /// What `walked` was at its last use.
+    used_at: u32,
+}
+
 struct Placer<'a> {
     func: &'a mut Function,
     analyses: Option<(&'a Dominators, &'a Loops)>,
     recipes: SecondaryMap<VReg, Option<Recipe>>,
-    /// The last register made for each stand-in, and its block.
-    latest: SecondaryMap<VReg, Option<(VReg, Block)>>,
+    latest: SecondaryMap<VReg, Option<Made>>,
     /// How many values have been hoisted into each block.
     hoisted: SecondaryMap<Block, u8>,
     block: Block,
+    /// The instructions in the blocks so far, the current one included.
+    walked: u32,
     pos: Pos,
     /// The current block so far.
     insts: Vec<Inst>,
@@ -82,6 +96,7 @@ struct Placer<'a> {
 impl Placer<'_> {
     fn rewrite(&mut self, block: Block) {
         let (data, is_stand_in) = (&self.func[block], |vreg: VReg| self.recipes[vreg].is_some());
+        self.walked += data.insts.len() as u32;
         let asks = |inst: &Inst| inst.operands.iter().any(|operand| operand.vreg().is_some_and(is_stand_in));
         if !data.insts.iter().any(asks) && !data.args.iter().copied().any(is_stand_in) {
             return;
@@ -122,12 +137,19 @@ impl Placer<'_> {
         let Some(recipe) = self.recipes[vreg] else { return vreg };
         let reaches =
             |home| home == user || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(home, user));
-        if let Some((made, _)) = self.latest[vreg].filter(|&(_, home)| reaches(home)) {
-            return made;
-        }
-        let home = if matches!(recipe, Recipe::Sum(..)) { user } else { self.coldest_home(user) };
-        let made = self.make(vreg, recipe, home);
-        self.latest[vreg] = Some((made, home));
+        let is_sum = matches!(recipe, Recipe::Sum(..));
+        let best_home = || if is_sum { user } else { self.coldest_home(user) };
+        let serves = |made: &Made| {
+            reaches(made.home) && (is_sum || self.walked - made.used_at <= LONGEST_WAIT || made.home == best_home())
+        };
+        let (made, home) = match self.latest[vreg].filter(serves) {
+            Some(Made { vreg, home, .. }) => (vreg, home),
+            None => {
+                let home = best_home();
+                (self.make(vreg, recipe, home), home)
+            }
+        };
+        self.latest[vreg] = Some(Made { vreg: made, home, used_at: self.walked });
         made
     }
 
