@@ -33,26 +33,36 @@ pub fn remove(func: &mut Function, order: &[Block]) -> bool {
     changed
 }
 
+/// Takes the values from last to first, which is how they lie in memory. Only one that has been passed is followed at once.
+fn spread_liveness(func: &Function, args: &Lists<Value, Value>, live: &mut [bool]) {
+    let mut pending = Vec::new();
+    for current in func.values.keys().rev() {
+        let mut next = live[current.index()].then_some(current);
+        while let Some(value) = next {
+            for &operand in if matches!(func[value].op, Op::Param) { &args[value] } else { func.operands(value) } {
+                if !std::mem::replace(&mut live[operand.index()], true) & (operand > current) {
+                    pending.push(operand);
+                }
+            }
+            next = pending.pop();
+        }
+    }
+}
+
 /// Which values stay, and whether a parameter has been replaced.
 fn mark(func: &mut Function, order: &[Block]) -> (Vec<bool>, bool) {
     let mut passed = Vec::with_capacity(4 * order.len());
-    let mut pending: Vec<Value> = Vec::with_capacity(func.values.len());
+    let mut live = vec![false; func.values.len()];
     for &block in order {
         let data = &func[block];
-        pending.extend(data.insts.iter().filter(|&&inst| func[inst].op.has_effect()));
-        pending.extend_from_slice(data.terminator.operands());
+        data.insts.iter().for_each(|&inst| live[inst.index()] |= func[inst].op.has_effect());
+        data.terminator.operands().iter().for_each(|operand| live[operand.index()] = true);
         for edge in data.terminator.edges() {
             passed.extend(func[edge.block].params.iter().copied().zip(edge.args.iter().copied()));
         }
     }
     let args = Lists::from_pairs(func.values.len(), passed.iter().copied());
-    let mut live = vec![false; func.values.len()];
-    while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut live[value.index()], true) {
-            let needed = if matches!(func[value].op, Op::Param) { &args[value] } else { func.operands(value) };
-            pending.extend(needed.iter().filter(|operand| !live[operand.index()]));
-        }
-    }
+    spread_liveness(func, &args, &mut live);
     let mut has_aliases = false;
     // Inner loops first, since an outer one may pass its value through them.
     for &block in order[1..].iter().rev() {
