@@ -69,7 +69,7 @@ pub struct SourceLine<'a> {
 
 /// The offset of each line of a text, the empty one after a last `\n` included.
 pub fn line_starts(text: &str) -> Vec<usize> {
-    std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+    std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect()
 }
 
 impl Sources {
