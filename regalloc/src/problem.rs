@@ -67,6 +67,15 @@ struct InstData<'a> {
     operands: Range<u32>,
     /// An index into `demands`, where the first is empty and stands for a plain instruction.
     demands: u32,
+    is_copy: bool,
+}
+
+/// Repeats what is asked of a block most often, since the function's own blocks lie far apart in memory.
+#[derive(Clone, Default)]
+struct BlockData {
+    insts: Range<u32>,
+    frequency: f32,
+    jump_target: Option<Block>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,7 +95,7 @@ pub struct Problem<'a> {
     insts: PrimaryMap<InstId, InstData<'a>>,
     operands: Vec<Operand>,
     demands: Vec<Demands>,
-    blocks: PrimaryMap<Block, Range<u32>>,
+    blocks: PrimaryMap<Block, BlockData>,
     values: PrimaryMap<VReg, ValueData>,
 }
 
@@ -105,16 +114,20 @@ impl<'a> Problem<'a> {
             insts: PrimaryMap::with_capacity(length),
             operands: Vec::with_capacity(2 * length + 16),
             demands: Vec::with_capacity(8 + length / 8),
-            blocks: vec![0..0; func.blocks.len()].into(),
+            blocks: vec![BlockData::default(); func.blocks.len()].into(),
             values: vec![ValueData::default(); func.vregs.len()].into(),
         };
         problem.demands.push(Demands::default());
         for index in 0..problem.order().len() {
             let block = problem.order()[index];
-            func[block].params.iter().for_each(|&param| problem.values[param].block = block.into());
-            let first = problem.insts.len() as u32;
-            func[block].insts.iter().try_for_each(|inst| problem.add(inst, block, target))?;
-            problem.blocks[block] = first..problem.insts.len() as u32;
+            let (data, first) = (&func[block], problem.insts.len() as u32);
+            data.params.iter().for_each(|&param| problem.values[param].block = block.into());
+            data.insts.iter().try_for_each(|inst| problem.add(inst, block, target))?;
+            problem.blocks[block] = BlockData {
+                insts: first..problem.insts.len() as u32,
+                frequency: data.frequency,
+                jump_target: (data.terminator().opcode == Opcode::Jump).then(|| data.successors[0]),
+            };
         }
         Ok(problem)
     }
@@ -139,6 +152,7 @@ impl<'a> Problem<'a> {
             block,
             operands,
             demands: if is_plain { 0 } else { self.demands.len() as u32 },
+            is_copy: inst.effect() == Effect::Copy,
         });
         if !is_plain {
             self.add_constraints(id);
@@ -214,7 +228,7 @@ impl<'a> Problem<'a> {
     /// How often a block is expected to run for each call of the function.
     #[inline]
     pub fn frequency(&self, block: Block) -> f32 {
-        self.func[block].frequency
+        self.blocks[block].frequency
     }
 
     #[inline]
@@ -238,8 +252,7 @@ impl<'a> Problem<'a> {
     /// Where the block goes, if it ends in a plain jump.
     #[inline]
     pub fn jump_target(&self, block: Block) -> Option<Block> {
-        let data = &self.func[block];
-        (data.terminator().opcode == Opcode::Jump).then(|| data.successors[0])
+        self.blocks[block].jump_target
     }
 
     /// The instruction before which the edits of an edge go: the jump, or else the first of the target.
@@ -253,17 +266,17 @@ impl<'a> Problem<'a> {
 
     #[inline]
     pub fn insts(&self, block: Block) -> impl DoubleEndedIterator<Item = InstId> + ExactSizeIterator + Clone + use<> {
-        self.blocks[block].clone().map(InstId::from_u32)
+        self.blocks[block].insts.clone().map(InstId::from_u32)
     }
 
     #[inline]
     pub fn first_inst(&self, block: Block) -> InstId {
-        InstId::from_u32(self.blocks[block].start)
+        InstId::from_u32(self.blocks[block].insts.start)
     }
 
     #[inline]
     pub fn terminator(&self, block: Block) -> InstId {
-        InstId::from_u32(self.blocks[block].end - 1)
+        InstId::from_u32(self.blocks[block].insts.end - 1)
     }
 
     /// The instruction after one that is no terminator. Edits that follow an instruction go before this.
@@ -346,7 +359,7 @@ impl<'a> Problem<'a> {
     #[inline]
     pub fn as_copy(&self, inst: InstId) -> Option<(VReg, VReg)> {
         match self.operands(inst) {
-            [to, from] if self.inst(inst).effect() == Effect::Copy => Some((to.vreg, from.vreg)),
+            [to, from] if self.insts[inst].is_copy => Some((to.vreg, from.vreg)),
             _ => None,
         }
     }
