@@ -229,6 +229,16 @@ impl Function {
         value
     }
 
+    /// Writes only what changes, since a processor stalls on reading an operation of which it has just written a part.
+    #[inline]
+    pub fn resolve_operands(&mut self, inst: Value) {
+        for index in 0..self.operands(inst).len() {
+            if let Op::Alias(next) = self[self.operands(inst)[index]].op {
+                self.operands_mut(inst)[index] = self.resolve(next);
+            }
+        }
+    }
+
     /// Rewrites every use of an alias, and drops aliases from the lists of instructions.
     /// Whoever makes a parameter an alias removes it from its block, and its arguments from the edges.
     pub fn resolve_aliases(&mut self) {
@@ -242,13 +252,7 @@ impl Function {
         let mut blocks = std::mem::take(&mut self.blocks);
         for data in blocks.values_mut() {
             data.insts.retain(|&inst| !matches!(self[inst].op, Op::Alias(_)));
-            for &inst in &data.insts {
-                for index in 0..self.operands(inst).len() {
-                    if let Op::Alias(target) = self[self.operands(inst)[index]].op {
-                        self.operands_mut(inst)[index] = target;
-                    }
-                }
-            }
+            data.insts.iter().for_each(|&inst| self.resolve_operands(inst));
             data.terminator.uses_mut().for_each(|value| *value = self.resolve(*value));
         }
         self.blocks = blocks;

@@ -128,9 +128,7 @@ impl Simplifier<'_> {
         let mut insts = std::mem::take(&mut self.func[self.block].insts);
         for &inst in &insts {
             self.pos = self.func[inst].pos;
-            for index in 0..self.func.operands(inst).len() {
-                self.func.operands_mut(inst)[index] = self.func.resolve(self.func.operands(inst)[index]);
-            }
+            self.func.resolve_operands(inst);
             let (op, ty) = (self.func[inst].op, self.func[inst].ty);
             if !op.is_pure() {
                 self.effect(inst);
@@ -156,7 +154,7 @@ impl Simplifier<'_> {
 
     /// The value of a pure operation. If it needs an instruction of its own, that is `original` or a new one.
     fn pure(&mut self, mut op: Op, ty: Type, original: Option<Value>) -> Value {
-        op.operands_mut().iter_mut().for_each(|operand| *operand = self.sharpened(*operand));
+        op.operands_mut().iter_mut().for_each(|operand| self.sharpen(operand));
         self.order_operands(&mut op);
         if let Some(value) = self.fold(op, ty) {
             return value;
@@ -223,11 +221,15 @@ impl Simplifier<'_> {
     }
 
     /// The constant that a value is known to be here, or else the value.
-    fn sharpened(&mut self, value: Value) -> Value {
-        match self.facts.constant(value) {
-            Some(number) => self.func.int(number),
-            None => value,
+    fn sharpen(&mut self, value: &mut Value) {
+        if let Some(number) = self.facts.constant(*value) {
+            *value = self.func.int(number);
         }
+    }
+
+    fn sharpened(&mut self, mut value: Value) -> Value {
+        self.sharpen(&mut value);
+        value
     }
 
     fn op(&self, value: Value) -> Op {
