@@ -12,7 +12,7 @@ pub fn clean_up(func: &mut Function, cfg: &Cfg) {
     let reserved = func.reserved;
     cfg.order().iter().for_each(|&block| propagate_copies(&mut func[block].insts, reserved));
     let liveness = Liveness::new(func, cfg);
-    for &block in cfg.order() {
+    for &block in cfg.order().iter().rev() {
         let mut live = liveness.live_out(func, block);
         let insts = &mut func[block].insts;
         let mut dead = Vec::new();

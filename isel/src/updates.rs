@@ -25,7 +25,7 @@ pub(crate) fn shorten_old_values(func: &mut Function, dominators: &Dominators) {
         return;
     }
     let mut last_use = SecondaryMap::new();
-    for &block in dominators.preorder() {
+    for &block in dominators.preorder().iter().rev() {
         sink_updates(func, block, &becomes, &mut last_use);
     }
     let mut rebaser = Rebaser { dominators, passed, steps: SecondaryMap::new(), refused: EntitySet::new() };

@@ -23,7 +23,8 @@ impl Liveness {
         let mut liveness =
             Liveness { live_in: table(blocks), reserved: func.reserved, preserved: func.preserved.units() };
         let (mut written, mut is_pending) = (table::<Block, RegSet>(blocks), vec![true; blocks]);
-        for &block in cfg.order() {
+        // The blocks go backward as their instructions do, so that the processor can read ahead.
+        for &block in cfg.order().iter().rev() {
             let (mut live, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
             for inst in func[block].insts.iter().rev() {
                 writes |= inst.writes();

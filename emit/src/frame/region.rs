@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use nova_ir::graph::Cfg;
 use nova_ir::{Block, table};
 use nova_mips::mir::{Function, Inst};
-use nova_mips::{Effect, PReg, RegSet};
+use nova_mips::{PReg, RegSet};
 
 /// For each block, the registers in whose region it is.
 pub(super) type Regions = SecondaryMap<Block, RegSet>;
@@ -30,7 +30,7 @@ pub(super) struct Wrapper<'a> {
 
 impl<'a> Wrapper<'a> {
     pub fn new(func: &Function, cfg: &'a Cfg, registers: RegSet) -> Wrapper<'a> {
-        let returns = |block: Block| func[block].terminator().effect() == Effect::Return;
+        let returns = |block: Block| func[block].returns();
         let returning = spread(cfg, |block| if returns(block) { registers } else { RegSet::EMPTY }, Cfg::predecessors);
         Wrapper { cfg, registers, returning }
     }

@@ -55,6 +55,12 @@ impl BlockData {
         self.insts.last().expect("a block has a terminator")
     }
 
+    /// Whether it ends in a return or a tail call.
+    #[inline]
+    pub fn returns(&self) -> bool {
+        self.successors.is_empty() && self.insts.last().is_some_and(|last| last.effect() == Effect::Return)
+    }
+
     /// The instructions before the terminator.
     pub fn body(&self) -> &[Inst] {
         &self.insts[..self.insts.len() - 1]
@@ -117,8 +123,7 @@ impl Function {
 
     /// The returns and tail calls.
     pub fn insts_at_exits(&mut self) -> impl Iterator<Item = &mut Inst> {
-        let terminators = self.blocks.values_mut().filter_map(|block| block.insts.last_mut());
-        terminators.filter(|inst| inst.effect() == Effect::Return)
+        self.blocks.values_mut().filter(|block| block.returns()).filter_map(|block| block.insts.last_mut())
     }
 
     pub fn add_vreg(&mut self, ty: Type) -> VReg {

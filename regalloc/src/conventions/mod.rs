@@ -156,7 +156,9 @@ impl Conventions {
     /// Turns a call whose results are returned at once into a jump, if nothing in the frame or after it is needed.
     fn make_tail_calls(&self, func: &mut Function, is_recursive: bool) {
         let gives_frame_address = |inst: &Inst| inst.opcode == Opcode::La && matches!(inst.imm, Imm::Frame(..));
-        if !func.slots.is_empty() || func.has_frame_pointer() || func.insts().any(gives_frame_address) {
+        let needs_frame =
+            || !func.slots.is_empty() || func.has_frame_pointer() || func.insts().any(gives_frame_address);
+        if !func.blocks.values().any(returns_last_call) || needs_frame() {
             return;
         }
         // Callers that are already bound cannot be asked for more room.
@@ -190,8 +192,8 @@ impl Conventions {
             let chosen = before.entry_inst().operands.iter().zip(&after.entry_inst().operands);
             let chosen =
                 chosen.filter(|(before, _)| before.constraint == Constraint::Any).filter_map(|(_, after)| after.preg());
-            let passes_home_on =
-                after.insts().any(|inst| inst.opcode == Opcode::TailCall && self.callee(inst).needs_home);
+            let mut exits = after.blocks.values().filter(|block| block.returns()).map(BlockData::terminator);
+            let passes_home_on = exits.any(|exit| exit.opcode == Opcode::TailCall && self.callee(exit).needs_home);
             let callee = &mut self.callees[before.symbol];
             callee.args.extend(chosen);
             callee.needs_home = !self.looks_into_callees || uses_home(before) || passes_home_on;
@@ -222,7 +224,7 @@ fn uses_home(func: &Function) -> bool {
 
 /// Whether a block ends by returning the results of a direct call that has no arguments on the stack.
 fn returns_last_call(block: &BlockData) -> bool {
-    let [earlier @ .., call, exit] = &block.insts[..] else { return false };
+    let (true, [earlier @ .., call, exit]) = (block.returns(), &block.insts[..]) else { return false };
     let is_result = |op: &Operand| {
         call.operands.iter().any(|def| def.access.is_def() && (def.reg, def.constraint) == (op.reg, op.constraint))
     };
