@@ -35,7 +35,7 @@ impl Frequencies {
             let leaving = loops.innermost(block).map_or(1.0, |this| 1.0 / (USUAL_TRIPS * exits[this].min(3.0) - 1.0));
             chances.push(cfg.successors(block).iter().map(|&to| if loops.is_exit(block, to) { leaving } else { 1.0 }));
             let weights = &mut chances[block];
-            if weights.len() > 1 {
+            if weights.len() > 1 && cfg.is_reachable(block) {
                 weigh(block, weights);
             }
             let total: f32 = weights.iter().sum();

@@ -25,6 +25,16 @@ pub trait Graph {
     fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block>;
 }
 
+impl Graph for Lists<Block, Block> {
+    fn block_count(&self) -> usize {
+        self.len()
+    }
+
+    fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+        self[block].iter().copied()
+    }
+}
+
 /// The reachable blocks, each before its successors except along a cycle, and a first successor before a second.
 pub fn reverse_postorder(graph: &impl Graph) -> Vec<Block> {
     let entry = Block::new(0);
@@ -62,15 +72,14 @@ const UNREACHABLE: u32 = u32::MAX;
 
 impl Cfg {
     pub fn new(graph: &impl Graph) -> Cfg {
-        let order = reverse_postorder(graph);
         let count = graph.block_count();
+        let mut successors = Lists::with_capacity(count, 2 * count);
+        (0..count).for_each(|index| _ = successors.push(graph.successors(Block::new(index))));
+        // The search jumps about, which costs less in these lists than in the blocks themselves.
+        let order = reverse_postorder(&successors);
         let mut position = SecondaryMap::with_default(UNREACHABLE);
         position.resize(count);
         (0..).zip(&order).for_each(|(index, &block)| position[block] = index);
-        let mut successors = Lists::with_capacity(count, 2 * order.len());
-        for (block, &position) in position.iter() {
-            successors.push(graph.successors(block).take(if position == UNREACHABLE { 0 } else { usize::MAX }));
-        }
         let reversed = order.iter().flat_map(|&from| successors[from].iter().map(move |&to| (to, from)));
         let predecessors = Lists::from_pairs(count, reversed);
         Cfg { order, position, successors, predecessors }
