@@ -16,8 +16,9 @@ mod induction;
 mod memory;
 
 use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
 use nova_ir::{BinaryOp, Block, Function, Module, Op, Overflow, Pos, Type, Value, table};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use self::blocks::Arrivals;
 use self::facts::Facts;
@@ -61,8 +62,8 @@ struct Simplifier<'a> {
     pos: Pos,
     /// The instructions of the current block so far.
     kept: Vec<Value>,
-    /// The latest value of each pure operation, and its block.
-    numbers: FxHashMap<(Op, Type), (Value, Block)>,
+    /// The latest value of each pure operation, and its block. Only the small index of this map is written at random.
+    numbers: IndexMap<(Op, Type), (Value, Block), FxBuildHasher>,
     uses: SecondaryMap<Value, Uses>,
     facts: Facts,
     arrivals: Arrivals,
@@ -80,7 +81,7 @@ fn simplify(func: &mut Function, context: &mut Context, goal: Goal) -> Change {
         block: func.entry(),
         pos: func.pos,
         kept: Vec::with_capacity(64),
-        numbers: FxHashMap::with_capacity_and_hasher(func.values.len() / 2, Default::default()),
+        numbers: IndexMap::with_capacity_and_hasher(func.values.len() / 4 * 3, FxBuildHasher),
         uses: count_uses(func, &flow),
         facts: Facts::new(func),
         arrivals: Arrivals::new(func, &flow),
