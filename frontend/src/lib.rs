@@ -77,7 +77,7 @@ pub struct Output {
 
 /// Compiles and links `inputs`.
 pub fn compile(inputs: &[Input], options: &Options, library: &dyn Library) -> Output {
-    let arena = bumpalo::Bump::with_capacity(1 << 19);
+    let arena = bumpalo::Bump::with_capacity(1 << 18);
     let mut session = Session::new(&arena, options, library);
     let files: Vec<FileId> = inputs.iter().filter_map(|input| open(&mut session, input)).collect();
     let units: Vec<_> = files.iter().filter_map(|&file| check::check(&mut session, file).ok()).collect();
