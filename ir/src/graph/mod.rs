@@ -74,7 +74,7 @@ impl Cfg {
     pub fn new(graph: &impl Graph) -> Cfg {
         let count = graph.block_count();
         let mut successors = Lists::with_capacity(count, 2 * count);
-        (0..count).for_each(|index| _ = successors.push(graph.successors(Block::new(index))));
+        (0..count).for_each(|index| successors.push(graph.successors(Block::new(index))));
         // The search jumps about, which costs less in these lists than in the blocks themselves.
         let order = reverse_postorder(&successors);
         let mut position = SecondaryMap::with_default(UNREACHABLE);
