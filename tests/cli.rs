@@ -192,6 +192,16 @@ fn a_small_recursion_that_is_unfolded_many_times_compiles() {
 }
 
 #[test]
+fn a_constant_is_made_again_only_after_a_long_stretch_without_it() {
+    for (statements, times) in [(10, 1), (500, 2)] {
+        let stretch = "if (*p & 1) *p = 0;".repeat(statements);
+        let folder = Folder::with(&format!("void f(volatile int *p) {{ *p = 12345; {stretch} *p = 12345; }}"));
+        let outcome = folder.nova("build main.c --library --emit mir");
+        assert_eq!(outcome.ok().matches("li 12345").count(), times);
+    }
+}
+
+#[test]
 fn a_recursive_function_may_fix_only_some_of_its_parameters() {
     let folder = Folder::with(HELLO);
     let text = "fn @sum(%step: $v0, %count) {

@@ -74,7 +74,8 @@ impl Shared {
 struct Made {
     vreg: VReg,
     home: Block,
-    /// What `walked` was at its last use.
+    /// The block of its last use, and what `walked` was there.
+    user: Block,
     used_at: u32,
 }
 
@@ -136,11 +137,13 @@ impl Placer<'_> {
     fn shared(&mut self, vreg: VReg, user: Block) -> VReg {
         let Some(recipe) = self.recipes[vreg] else { return vreg };
         let reaches =
-            |home| home == user || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(home, user));
+            |from, to| from == to || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(from, to));
         let is_sum = matches!(recipe, Recipe::Sum(..));
         let best_home = || if is_sum { user } else { self.coldest_home(user) };
         let serves = |made: &Made| {
-            reaches(made.home) && (is_sum || self.walked - made.used_at <= LONGEST_WAIT || made.home == best_home())
+            // One that was last used in the loops around the user is live throughout them anyway.
+            let is_at_hand = || self.walked - made.used_at <= LONGEST_WAIT || reaches(best_home(), made.user);
+            reaches(made.home, user) && (is_sum || is_at_hand())
         };
         let (made, home) = match self.latest[vreg].filter(serves) {
             Some(Made { vreg, home, .. }) => (vreg, home),
@@ -149,7 +152,7 @@ impl Placer<'_> {
                 (self.make(vreg, recipe, home), home)
             }
         };
-        self.latest[vreg] = Some(Made { vreg: made, home, used_at: self.walked });
+        self.latest[vreg] = Some(Made { vreg: made, home, user, used_at: self.walked });
         made
     }
 
