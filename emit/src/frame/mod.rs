@@ -11,14 +11,16 @@
 
 mod far;
 mod region;
+mod usage;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::Cfg;
-use nova_ir::{Block, Slot, Type, table};
+use nova_ir::{Slot, Type, table};
 use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Area, Function, Imm, Inst, Origin, SlotData};
-use nova_mips::{Bank, Effect, ImmKind, Opcode, PReg, RegSet, classes};
+use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, classes};
 use region::{Crossing, Regions, Wrapper};
+use usage::Usage;
 
 /// The largest frame in which every offset, and the adjustment of `$sp`, fits an immediate.
 const NEAR_FRAME_BYTES: u32 = 0x7ff8;
@@ -31,12 +33,14 @@ const FRAME: RegSet = RegSet::of(&[PReg::SP]);
 pub fn lower_frame(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) -> Option<u32> {
     save_registers(func, cfg, shrink_wraps);
     let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
-    let layout = Layout::new(func, old_frame_pointer)?;
+    let mut usage = Usage::new(func, cfg);
+    usage.slots.extend(old_frame_pointer);
+    let layout = Layout::new(func, &usage.slots)?;
     let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
     let frame = (layout.size > 0).then(|| {
         let wrapper = Wrapper::new(func, cfg, FRAME);
         let is_everywhere = !shrink_wraps || old_frame_pointer.is_some() || reaches_far;
-        (if is_everywhere { wrapper.everywhere() } else { frame_region(func, &wrapper) }, wrapper)
+        (if is_everywhere { wrapper.everywhere() } else { usage.region(&wrapper) }, wrapper)
     });
 
     let base = frame_base(func);
@@ -80,23 +84,25 @@ fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     if unsaved.is_empty() {
         return;
     }
-    let units = |block: Block, of: fn(&Inst) -> RegSet| {
-        let insts = func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return);
-        insts.fold(RegSet::EMPTY, |units, inst| units | of(inst))
-    };
-    let overwrites = |inst: &Inst| if inst.opcode == Opcode::Entry { RegSet::EMPTY } else { inst.writes() };
-    let written = cfg.order().iter().fold(RegSet::EMPTY, |written, &block| written | units(block, overwrites));
+    let (mut written, mut mentioned): (_, Regions) = (RegSet::EMPTY, table(func.blocks.len()));
+    for &block in cfg.order() {
+        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
+            let writes = inst.writes();
+            if inst.opcode != Opcode::Entry {
+                written |= writes;
+            }
+            if shrink_wraps {
+                mentioned[block] |= inst.reads() | writes;
+            }
+        }
+    }
     let saved = unsaved & written.overlapping();
     if saved.is_empty() {
         return;
     }
     let wrapper = Wrapper::new(func, cfg, saved);
     let regions = if shrink_wraps {
-        let mut mentioned: Regions = table(func.blocks.len());
-        for &block in cfg.order() {
-            mentioned[block] = units(block, |inst| inst.reads() | inst.writes()).overlapping() & saved;
-        }
-        wrapper.keeping_for_return(|block| mentioned[block])
+        wrapper.keeping_for_return(|block| mentioned[block].overlapping() & saved)
     } else {
         wrapper.everywhere()
     };
@@ -114,26 +120,6 @@ fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     });
 }
 
-/// The blocks that touch the frame, and all that follow one which lets an address in it out.
-fn frame_region(func: &Function, wrapper: &Wrapper) -> Regions {
-    let needs_frame = |inst: &Inst| match inst.imm {
-        Imm::Frame(area, _) => area != Area::Incoming,
-        _ => inst.effect() == Effect::Call && inst.opcode != Opcode::Syscall && func.outgoing > 0,
-    };
-    let frame_if = |holds| if holds { FRAME } else { RegSet::EMPTY };
-    wrapper.around(
-        |block: Block| frame_if(func[block].insts.iter().any(needs_frame)),
-        |block: Block| frame_if(func[block].insts.iter().any(gives_address)),
-    )
-}
-
-fn gives_address(inst: &Inst) -> bool {
-    match inst.imm {
-        Imm::Frame(area, _) if inst.opcode == Opcode::La => area != Area::Incoming,
-        _ => inst.opcode.info().imm != ImmKind::Offset && inst.operands.iter().any(|op| op.reg == PReg::SP.into()),
-    }
-}
-
 struct Layout {
     slots: SecondaryMap<Slot, u32>,
     outgoing: u32,
@@ -141,14 +127,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(func: &Function, old_frame_pointer: Option<Slot>) -> Option<Layout> {
-        let mut used = EntitySet::with_capacity(func.slots.len());
-        used.extend(old_frame_pointer);
-        func.insts().for_each(|inst| {
-            if let Imm::Frame(Area::Slot(slot), _) = inst.imm {
-                used.insert(slot);
-            }
-        });
+    fn new(func: &Function, used: &EntitySet<Slot>) -> Option<Layout> {
         let mut slots: Vec<Slot> = used.iter().collect();
         slots.sort_by_key(|&slot| (func.slots[slot].size.max(8), std::cmp::Reverse(func.slots[slot].align)));
         let place = |outgoing: u32| {
