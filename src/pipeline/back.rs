@@ -118,13 +118,13 @@ impl BackEnd<'_> {
     /// Allocates groups whose callees are all done.
     fn wave(&mut self, mut groups: Vec<CallGroup>, watcher: &mut Option<&mut dyn Watcher>) -> Result<(), Stop> {
         self.monitor.run("bind-calls", None, || groups.iter_mut().for_each(|group| self.conventions.prepare(group)));
-        let functions = groups.iter_mut().flatten();
+        let functions = groups.iter_mut().flat_map(|group| &mut group.functions);
         let framed = match watcher {
             Some(watcher) => functions.map(|func| self.function(func, *watcher)).collect(),
             None => parallel::map(functions.collect(), |func| length_of(func), |func| self.function(func, &mut ())),
         };
         let mut framed = framed.into_iter();
-        for group in &groups {
+        for CallGroup { functions: group, .. } in &groups {
             let first = self.done.len();
             framed.by_ref().take(group.len()).try_for_each(|framed| framed.map(|framed| self.done.push(framed)))?;
             self.monitor.run("bind-calls", None, || {

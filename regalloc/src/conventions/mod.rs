@@ -65,8 +65,8 @@ impl Conventions {
     }
 
     /// Settles what each function of a group preserves, and its calls. The groups that it calls must be published.
-    pub fn prepare(&mut self, group: &mut [Function]) {
-        let is_recursive = group.len() > 1 || group[0].insts().any(|inst| callee_of(inst) == Some(group[0].symbol));
+    pub fn prepare(&mut self, group: &mut CallGroup) {
+        let &mut CallGroup { functions: ref mut group, is_recursive } = group;
         for func in group.iter_mut().filter(|func| func.tailored) {
             func.preserved = self.frame_pointer;
         }

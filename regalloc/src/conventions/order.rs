@@ -8,7 +8,10 @@ use nova_mips::mir::Function;
 use super::callee_of;
 
 /// Functions that call one another, or a single one.
-pub type CallGroup = Vec<Function>;
+pub struct CallGroup {
+    pub functions: Vec<Function>,
+    pub(super) is_recursive: bool,
+}
 
 /// Sorts functions into waves of groups. A group calls only itself and the groups of earlier waves.
 pub fn call_waves(functions: Vec<Function>) -> Vec<Vec<CallGroup>> {
@@ -31,7 +34,9 @@ pub fn call_waves(functions: Vec<Function>) -> Vec<Vec<CallGroup>> {
         let wave = group.iter().flat_map(|&symbol| &callees[symbol]).map(|&callee| ready[callee]).max().unwrap_or(0);
         group.iter().for_each(|&symbol| ready[symbol] = wave + 1);
         waves.resize_with(waves.len().max(wave + 1), Vec::new);
-        waves[wave].push(group.into_iter().filter_map(|symbol| waiting[symbol].take()).map(|func| *func).collect());
+        let is_recursive = group.len() > 1 || callees[group[0]].contains(&group[0]);
+        let functions = group.into_iter().filter_map(|symbol| waiting[symbol].take()).map(|func| *func).collect();
+        waves[wave].push(CallGroup { functions, is_recursive });
     }
     waves
 }
