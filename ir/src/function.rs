@@ -229,7 +229,8 @@ impl Function {
         value
     }
 
-    /// Writes only what changes, since a processor stalls on reading an operation of which it has just written a part.
+    /// Replaces the aliases among an instruction's operands. It writes only those, since a processor stalls on reading
+    /// an operation of which it has just written a part.
     #[inline]
     pub fn resolve_operands(&mut self, inst: Value) {
         for index in 0..self.operands(inst).len() {

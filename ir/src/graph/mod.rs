@@ -101,7 +101,7 @@ impl Cfg {
         self.position[block] != UNREACHABLE
     }
 
-    /// One entry for each edge, in the terminator's order.
+    /// One entry for each edge, in the terminator's order. An unreachable block keeps its own.
     #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
         &self.successors[block]

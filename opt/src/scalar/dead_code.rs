@@ -33,7 +33,8 @@ pub fn remove(func: &mut Function, order: &[Block]) -> bool {
     changed
 }
 
-/// Takes the values from last to first, which is how they lie in memory. Only one that has been passed is followed at once.
+/// Marks all that the live values need. It sweeps from the last value to the first, to read memory in order, and turns
+/// back only for an operand that the sweep has already left behind.
 fn spread_liveness(func: &Function, args: &Lists<Value, Value>, live: &mut [bool]) {
     let mut pending = Vec::new();
     for current in func.values.keys().rev() {

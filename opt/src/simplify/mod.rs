@@ -221,13 +221,14 @@ impl Simplifier<'_> {
         self.facts.known(self.func, value)
     }
 
-    /// The constant that a value is known to be here, or else the value.
+    /// Replaces a value by the constant that it is known to be here, and otherwise writes nothing.
     fn sharpen(&mut self, value: &mut Value) {
         if let Some(number) = self.facts.constant(*value) {
             *value = self.func.int(number);
         }
     }
 
+    /// The constant that a value is known to be here, or else the value.
     fn sharpened(&mut self, mut value: Value) -> Value {
         self.sharpen(&mut value);
         value
