@@ -14,7 +14,7 @@ const LONGEST: u32 = 4;
 
 /// Whether the function is so short that a branch can go anywhere in it.
 pub(crate) fn is_within_reach(func: &Function, order: &[Block], target: Target) -> bool {
-    order.iter().map(|&block| func[block].insts.len() as u32).sum::<u32>() < target.branch_range() / LONGEST
+    order.iter().map(|&block| func.insts[block].len() as u32).sum::<u32>() < target.branch_range() / LONGEST
 }
 
 pub(crate) fn relax(func: &mut Function, order: &mut Vec<Block>, target: Target) {
@@ -28,12 +28,12 @@ pub(crate) fn relax(func: &mut Function, order: &mut Vec<Block>, target: Target)
     let mut end = 0;
     for &block in order.iter() {
         let start = end;
-        end += func[block].insts.iter().map(words).sum::<u32>();
+        end += func.insts[block].iter().map(words).sum::<u32>();
         spans[block] = (start, end);
     }
     for block in std::mem::take(order) {
         order.push(block);
-        let is_branch = func[block].terminator().effect() == Effect::Branch;
+        let is_branch = func.terminator(block).effect() == Effect::Branch;
         if is_branch && spans[func[block].successors[0]].0.abs_diff(spans[block].1) > target.branch_range() {
             invert(func, block);
             order.push(add_jump(func, block, func[block].frequency / 2.0));

@@ -2,21 +2,21 @@
 //!
 //! A write to a reserved register is never dropped, since it is always live. An unallocatable register is as any other.
 
+use nova_ir::Block;
 use nova_ir::graph::Cfg;
 use nova_mips::liveness::Liveness;
-use nova_mips::mir::{Function, Inst};
+use nova_mips::mir::{Function, Insts};
 use nova_mips::{Effect, Opcode, PReg, RegKind, RegSet, Role};
 use smallvec::SmallVec;
 
 pub fn clean_up(func: &mut Function, cfg: &Cfg) {
     let reserved = func.reserved;
-    cfg.order().iter().for_each(|&block| propagate_copies(&mut func[block].insts, reserved));
+    cfg.order().iter().for_each(|&block| propagate_copies(&mut func.insts, block, reserved));
     let liveness = Liveness::new(func, cfg);
     for &block in cfg.order().iter().rev() {
         let mut live = liveness.live_out(func, block);
-        let insts = &mut func[block].insts;
         let mut dead = Vec::new();
-        for (index, inst) in insts.iter().enumerate().rev() {
+        for (index, inst) in func.insts[block].iter().enumerate().rev() {
             if matches!(inst.effect(), Effect::Pure | Effect::Copy | Effect::Constant)
                 && !inst.writes().intersects(live)
             {
@@ -26,7 +26,7 @@ pub fn clean_up(func: &mut Function, cfg: &Cfg) {
             }
         }
         let mut indices = 0..;
-        insts.retain(|_| indices.next().is_none_or(|index| dead.pop_if(|next| *next == index).is_none()));
+        func.insts.retain(block, |_| indices.next().is_none_or(|index| dead.pop_if(|next| *next == index).is_none()));
     }
 }
 
@@ -39,9 +39,9 @@ struct Equal {
 }
 
 /// Reads each value from the register that it was copied from, and drops the copies that change nothing.
-fn propagate_copies(insts: &mut Vec<Inst>, reserved: RegSet) {
+fn propagate_copies(insts: &mut Insts, block: Block, reserved: RegSet) {
     let mut known: SmallVec<[Equal; 8]> = SmallVec::new();
-    insts.retain_mut(|inst| {
+    insts.retain(block, |inst| {
         if known.is_empty() && inst.effect() != Effect::Copy {
             return true;
         }

@@ -6,19 +6,20 @@ use nova_mips::{Effect, ImmKind, Opcode, PReg, Target};
 
 pub(crate) fn run(func: &mut Function, target: Target) {
     let entry = func.entry();
-    func[entry].insts.retain(|inst| inst.opcode != Opcode::Entry);
+    func.insts.remove(entry, 0);
+    let (mut old, mut pieces) = (Vec::new(), Vec::new());
     for block in func.blocks.keys() {
-        if !func[block].insts.iter().any(|inst| may_expand(inst, target)) {
+        if !func.insts[block].iter().any(|inst| may_expand(inst, target)) {
             continue;
         }
-        let old = std::mem::take(&mut func[block].insts);
+        old.extend(func.insts.drain(block));
         let mut current = block;
-        func[block].insts.reserve(old.len() + 4);
-        for inst in old {
+        for inst in old.drain(..) {
             if !target.is_linux() && inst.opcode.info().imm == ImmKind::Safety && inst.opcode != Opcode::Divu {
                 current = guard_ordering(func, current, inst);
             } else {
-                expand(inst, target, &mut func[current].insts);
+                expand(inst, target, &mut pieces);
+                func.insts.extend(current, pieces.drain(..));
             }
         }
     }
@@ -94,7 +95,7 @@ fn guard_ordering(func: &mut Function, block: Block, compare: Inst) -> Block {
     let suspects: Vec<PReg> =
         (0..2).filter(|&operand| !is_safe(&compare, operand)).map(|operand| compare.preg(operand)).collect();
     if suspects.is_empty() {
-        func[block].insts.push(compare);
+        func.insts.push(block, compare);
         return block;
     }
     let frequency = func[block].frequency;
@@ -104,14 +105,15 @@ fn guard_ordering(func: &mut Function, block: Block, compare: Inst) -> Block {
     let mut current = block;
     for suspect in suspects {
         let next = func.blocks.push(BlockData { frequency, ..Default::default() });
-        func[current]
-            .insts
-            .extend([compare.beside(is_equal, &[suspect; 2], Imm::None), compare.beside(Opcode::Bc1f, &[], Imm::None)]);
+        func.insts.extend(
+            current,
+            [compare.beside(is_equal, &[suspect; 2], Imm::None), compare.beside(Opcode::Bc1f, &[], Imm::None)],
+        );
         func[current].successors = [rest, next].into();
         current = next;
     }
     let jump = compare.beside(Opcode::Jump, &[], Imm::None).with_origin(Origin::Program);
-    func[current].insts.extend([compare, jump]);
+    func.insts.extend(current, [compare, jump]);
     func[current].successors.push(rest);
     rest
 }

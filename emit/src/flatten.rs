@@ -18,22 +18,19 @@ pub(crate) fn run(mut func: Function, order: &[Block], mut endings: Option<Endin
     let block_count = func.blocks.len() as u32;
     let second_of = |block: Block| Block::from_u32(block_count + block.as_u32());
     let mut routine = Routine { symbol: Some(func.symbol), labels: table(func.blocks.len()), ..Routine::default() };
-    routine.insts.reserve(order.iter().map(|&block| func[block].insts.len() + 1).sum());
+    routine.insts.reserve(order.iter().map(|&block| func.insts[block].len() + 1).sum());
 
     for (at, &block) in
         order.iter().enumerate().filter(|&(_, &block)| entered[block].at_start || entered[block].at_second)
     {
-        let mut insts = std::mem::take(&mut func[block].insts);
-        let mut terminator = insts.pop().expect("a block has a terminator");
-        let (start, is_empty) = (routine.insts.len() as u32, insts.is_empty());
+        let mut insts = func.insts.drain(block);
+        let mut terminator = insts.next_back().expect("a block has a terminator");
+        let (start, is_empty) = (routine.insts.len() as u32, insts.len() == 0);
         routine.labels[block] = Some(start);
         if entered[block].at_second {
             routine.labels[second_of(block)] = Some(start + u32::from(entered[block].at_start));
         }
-        if !entered[block].at_start && !is_empty {
-            insts.remove(0);
-        }
-        routine.insts.append(&mut insts);
+        routine.insts.extend(insts.skip(usize::from(!entered[block].at_start)));
 
         let ending = endings.as_mut().map(|endings| std::mem::take(&mut endings[block]));
         if falls_through(&terminator, &func[block].successors, order.get(at + 1), ending.as_ref()) {
@@ -76,7 +73,7 @@ fn entered_blocks(func: &Function, order: &[Block], endings: Option<&Endings>) -
     for &block in order {
         let skips_first = endings.is_some_and(|endings| endings[block].skips_first);
         for (way, &to) in func[block].successors.iter().enumerate() {
-            let is_taken_way = way == 0 && matches!(func[block].terminator().effect(), Effect::Branch | Effect::Jump);
+            let is_taken_way = way == 0 && matches!(func.terminator(block).effect(), Effect::Branch | Effect::Jump);
             *(if skips_first && is_taken_way { &mut entered[to].at_second } else { &mut entered[to].at_start }) = true;
         }
     }

@@ -21,7 +21,7 @@ pub(crate) fn arrange(func: &mut Function, options: Options) -> Vec<Block> {
     let mut complete = Vec::with_capacity(order.len() + 4);
     for (at, &block) in order.iter().enumerate() {
         complete.push(block);
-        if func[block].terminator().effect() == Effect::Branch {
+        if func.terminator(block).effect() == Effect::Branch {
             complete.extend(fall_through(func, block, order.get(at + 1).copied(), edges.0[block]));
         }
     }
@@ -50,18 +50,17 @@ fn skip_empty_blocks(func: &mut Function) {
     let mut destinations: SecondaryMap<Block, PackedOption<Block>> = table(func.blocks.len());
     // Backward, so that a chain is followed in one step. A cycle of empty blocks keeps its first.
     for &block in order[1..].iter().rev() {
-        if func[block].insts.len() == 1 && func[block].terminator().opcode == Opcode::Jump {
+        if func.insts[block].len() == 1 && func.terminator(block).opcode == Opcode::Jump {
             let next = func[block].successors[0];
             destinations[block] = destinations[next].expand().unwrap_or(next).into();
         }
     }
     for block in order {
         func.redirect(block, |next| destinations[next].expand().unwrap_or(next));
-        let data = &mut func[block];
-        if data.terminator().effect() == Effect::Branch && data.successors[0] == data.successors[1] {
-            let branch = data.insts.pop().expect("a block has a terminator");
-            data.insts.push(branch.beside(Opcode::Jump, &[], nova_mips::mir::Imm::None));
-            data.successors.truncate(1);
+        let (branch, successors) = (func.terminator(block), &func[block].successors);
+        if branch.effect() == Effect::Branch && successors[0] == successors[1] {
+            *func.terminator_mut(block) = branch.beside(Opcode::Jump, &[], nova_mips::mir::Imm::None);
+            func[block].successors.truncate(1);
         }
     }
 }
@@ -73,9 +72,9 @@ fn chain(func: &Function, edges: &EdgeFrequencies) -> Vec<Block> {
     (1..).zip(&order).for_each(|(position, &block)| links[block].position = position);
     let mut savings = Vec::with_capacity(2 * order.len());
     for &from in &order {
-        let data = &func[from];
-        match data.terminator().effect() {
-            Effect::Jump if data.terminator().opcode == Opcode::Jump => {
+        let (data, terminator) = (&func[from], func.terminator(from));
+        match terminator.effect() {
+            Effect::Jump if terminator.opcode == Opcode::Jump => {
                 savings.push((data.frequency, from, data.successors[0]))
             }
             // A branch costs the same either way, unless neither successor follows it: then the colder needs a jump.
@@ -117,22 +116,22 @@ struct Links {
 fn copy_short_targets(func: &mut Function, order: &[Block], edges: &mut EdgeFrequencies) -> bool {
     let mut copied = false;
     for (at, &block) in order.iter().enumerate() {
-        let (Opcode::Jump, &[target]) = (func[block].terminator().opcode, &func[block].successors[..]) else {
+        let (Opcode::Jump, &[target]) = (func.terminator(block).opcode, &func[block].successors[..]) else {
             continue;
         };
-        let (frequency, data) = (func[block].frequency, &func[target]);
-        let longest = match data.terminator().effect() {
+        let (frequency, data, terminator) = (func[block].frequency, &func[target], func.terminator(target));
+        let longest = match terminator.effect() {
             Effect::Return if frequency > 0.2 => 4,
             Effect::Return => 2,
             Effect::Branch if frequency > 2.0 => 4,
-            Effect::Jump if frequency > 2.0 && data.terminator().opcode == Opcode::Jump => 3,
+            Effect::Jump if frequency > 2.0 && terminator.opcode == Opcode::Jump => 3,
             _ => 0,
         };
-        if order.get(at + 1) != Some(&target) && target != block && data.insts.len() <= longest {
+        if order.get(at + 1) != Some(&target) && target != block && func.insts[target].len() <= longest {
             let (insts, successors, share) =
-                (data.insts.clone(), data.successors.clone(), (frequency / data.frequency).min(1.0));
-            func[block].insts.pop();
-            func[block].insts.extend(insts);
+                (func.insts[target].to_vec(), data.successors.clone(), (frequency / data.frequency).min(1.0));
+            func.insts.pop(block);
+            func.insts.extend(block, insts);
             func[block].successors = successors;
             edges.0[block] = edges.0[target].map(|edge| edge * share);
             copied = true;
@@ -152,15 +151,14 @@ fn fall_through(func: &mut Function, block: Block, next: Option<Block>, frequenc
 }
 
 pub(crate) fn invert(func: &mut Function, block: Block) {
-    let data = &mut func[block];
-    data.successors.swap(0, 1);
-    let branch = data.insts.last_mut().expect("a block has a terminator");
+    func[block].successors.swap(0, 1);
+    let branch = func.terminator_mut(block);
     branch.opcode = branch.opcode.inverted();
 }
 
 /// Makes a branch fall through to a new block, which jumps on.
 pub(crate) fn add_jump(func: &mut Function, block: Block, frequency: f32) -> Block {
-    let branch = func[block].terminator().clone();
+    let branch = func.terminator(block).clone();
     let jump = func.add_jump_block(func[block].successors[1], frequency, &branch);
     func[block].successors[1] = jump;
     jump

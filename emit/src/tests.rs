@@ -19,7 +19,7 @@ fn cleans(body: &str, expected: &str) {
     let cfg = Cfg::new(&functions[0]);
     clean_up(&mut functions[0], &cfg);
     let lines: Vec<String> =
-        functions[0].insts().skip(1).map(|inst| display_inst(&shared, &functions[0], inst).to_string()).collect();
+        functions[0].insts.iter().skip(1).map(|inst| display_inst(&shared, &functions[0], inst).to_string()).collect();
     assert_eq!(lines.join("; "), expected);
 }
 
@@ -158,7 +158,10 @@ fn a_far_offset_borrows_a_register_when_none_is_free() {
     let mut module = parse(Target::Spim, "slot big size 70000 align 4; sw $a0, slot big+69996($sp); ret");
     module.functions[0].preserved |=
         nova_mips::RegSet::span(PReg::V0, PReg::T9).minus(nova_mips::RegSet::of(&[PReg::A0, PReg::A1]));
-    module.functions[0].insts_at_exits().for_each(|exit| exit.operands.push(nova_mips::mir::Operand::read(PReg::A1)));
+    let func = &mut module.functions[0];
+    for exit in func.exits().collect::<Vec<_>>() {
+        func.terminator_mut(exit).operands.push(nova_mips::mir::Operand::read(PReg::A1));
+    }
     let code = emitted(module, false);
     assert!(
         code.contains("sw $a1, 0($sp); lui $a1, 1; addu $a1, $a1, $sp; sw $a0, 4476($a1); lw $a1, 0($sp)"),

@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 use nova_ir::graph::{Cfg, Lists};
 use nova_ir::{Block, Edge, Op, Terminator, Value, estimate_frequencies, table};
 use nova_mips::Opcode;
-use nova_mips::mir::{BlockData, Imm, Part, Place};
+use nova_mips::mir::{BlockData, Imm, Insts, Part, Place};
 use rustc_hash::FxHashMap;
 
 use crate::memory::Address;
@@ -22,28 +22,27 @@ impl Selector<'_> {
     pub fn select_blocks(&mut self, cfg: &Cfg) {
         let (func, loops) = (self.func, self.loops);
         let map = self.create_blocks(cfg);
+        self.out.insts = Insts::with_capacity(self.out.blocks.len(), func.values.len() + self.out.blocks.len());
         for &block in loops.order().iter().rev() {
             let Some(target) = map.blocks[block].expand() else { continue };
             (self.block, self.pos) = (block, func[block].end);
             for (edge, &between) in func[block].terminator.edges().iter().zip(&map.edges[block]) {
-                if map.blocks[edge.block] != between.into() && self.out[between].insts.is_empty() {
+                if map.blocks[edge.block] != between.into() && self.out.insts[between].is_empty() {
                     self.follow(between, edge, &map);
-                    self.out[between].insts.append(&mut self.pending);
+                    self.out.insts.extend(between, self.pending.drain(..));
                 }
             }
             self.terminator(target, &map);
-            let mut reversed = Vec::with_capacity(func[block].insts.len() + 4);
-            reversed.extend(self.pending.drain(..).rev());
-            self.select_body(&mut reversed);
+            self.flush_reversed(target);
+            self.select_body(target);
             if block == func.entry() {
                 self.pos = func.pos;
                 self.entry();
-                reversed.extend(self.pending.drain(..).rev());
+                self.flush_reversed(target);
             } else {
                 self.out[target].params = func[block].params.iter().map(|&param| self.home(param)).collect();
             }
-            reversed.reverse();
-            self.out[target].insts = reversed;
+            self.out.insts[target].reverse();
         }
     }
 

@@ -116,15 +116,19 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Selects the current block's instructions onto `reversed`, last first.
-    pub fn select_body(&mut self, reversed: &mut Vec<Inst>) {
+    /// Selects the current block's instructions into a machine block, last first.
+    pub fn select_body(&mut self, target: Block) {
         let func = self.func;
         self.pair_divisions();
         for &inst in func[self.block].insts.iter().rev() {
             self.pos = func[inst].pos;
             self.select(inst);
-            reversed.extend(self.pending.drain(..).rev());
+            self.flush_reversed(target);
         }
+    }
+
+    pub fn flush_reversed(&mut self, target: Block) {
+        self.out.insts.extend(target, self.pending.drain(..).rev());
     }
 
     fn select(&mut self, inst: Value) {

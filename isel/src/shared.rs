@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 use nova_ir::graph::{Dominators, Loops};
 use nova_ir::{Block, Pos, Type, table};
-use nova_mips::mir::{Constraint, Function, Imm, Inst, Reg, VReg};
+use nova_mips::mir::{Constraint, Function, Imm, Inst, Insts, Reg, VReg};
 use nova_mips::{Effect, Opcode};
 use rustc_hash::FxHashMap;
 
@@ -50,7 +50,9 @@ impl Shared {
 
     /// Replaces every stand-in. Without the analyses nothing is hoisted, or shared between blocks.
     pub fn place(self, func: &mut Function, analyses: Option<(&Dominators, &Loops)>) {
-        let entry = func.entry();
+        let (entry, length) = (func.entry(), func.insts.inst_count());
+        let placed = Insts::with_capacity(func.blocks.len(), length + length / 2 + 8);
+        let mut selected = std::mem::replace(&mut func.insts, placed);
         let mut placer = Placer {
             latest: table(func.vregs.len()),
             func,
@@ -60,11 +62,12 @@ impl Shared {
             block: entry,
             walked: 0,
             pos: Pos::default(),
-            insts: Vec::new(),
         };
+        let blocks = placer.func.blocks.keys();
+        let rewrite = |block| placer.rewrite(block, selected.drain(block));
         match analyses {
-            Some((dominators, _)) => dominators.preorder().iter().for_each(|&block| placer.rewrite(block)),
-            None => placer.func.blocks.keys().for_each(|block| placer.rewrite(block)),
+            Some((dominators, _)) => dominators.preorder().iter().copied().for_each(rewrite),
+            None => blocks.for_each(rewrite),
         }
     }
 }
@@ -90,22 +93,13 @@ struct Placer<'a> {
     /// The instructions in the blocks so far, the current one included.
     walked: u32,
     pos: Pos,
-    /// The current block so far.
-    insts: Vec<Inst>,
 }
 
 impl Placer<'_> {
-    fn rewrite(&mut self, block: Block) {
-        let (data, is_stand_in) = (&self.func[block], |vreg: VReg| self.recipes[vreg].is_some());
-        self.walked += data.insts.len() as u32;
-        let asks = |inst: &Inst| inst.operands.iter().any(|operand| operand.vreg().is_some_and(is_stand_in));
-        if !data.insts.iter().any(asks) && !data.args.iter().copied().any(is_stand_in) {
-            return;
-        }
+    fn rewrite(&mut self, block: Block, selected: impl ExactSizeIterator<Item = Inst>) {
         self.block = block;
-        let old = std::mem::take(&mut self.func[block].insts);
-        self.insts.reserve(old.len() + old.len() / 4 + 2);
-        for mut inst in old {
+        self.walked += selected.len() as u32;
+        for mut inst in selected {
             self.pos = inst.pos;
             let overwrites_last = matches!(inst.operands.first().map(|op| op.constraint), Some(Constraint::Tied(_)));
             let (count, is_boundary) = (inst.operands.len(), matches!(inst.effect(), Effect::Call | Effect::Return));
@@ -120,9 +114,8 @@ impl Placer<'_> {
                     self.func[block].args[index] = self.private(self.func[block].args[index]);
                 }
             }
-            self.insts.push(inst);
+            self.func.insts.push(block, inst);
         }
-        self.func[block].insts = std::mem::take(&mut self.insts);
     }
 
     /// For a use that would copy a shared constant to a register of its own, and so may as well make it there.
@@ -136,24 +129,26 @@ impl Placer<'_> {
     /// The register to read at the end of what `user` has so far.
     fn shared(&mut self, vreg: VReg, user: Block) -> VReg {
         let Some(recipe) = self.recipes[vreg] else { return vreg };
-        let reaches =
-            |from, to| from == to || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(from, to));
-        let is_sum = matches!(recipe, Recipe::Sum(..));
-        let best_home = || if is_sum { user } else { self.coldest_home(user) };
-        let serves = |made: &Made| {
-            // One that was last used in the loops around the user is live throughout them anyway.
-            let is_at_hand = || self.walked - made.used_at <= LONGEST_WAIT || reaches(best_home(), made.user);
-            reaches(made.home, user) && (is_sum || is_at_hand())
-        };
-        let (made, home) = match self.latest[vreg].filter(serves) {
+        let (made, home) = match self.latest[vreg].filter(|made| self.serves(made, recipe, user)) {
             Some(Made { vreg, home, .. }) => (vreg, home),
             None => {
-                let home = best_home();
+                let home = if let Recipe::Sum(..) = recipe { user } else { self.coldest_home(user) };
                 (self.make(vreg, recipe, home), home)
             }
         };
         self.latest[vreg] = Some(Made { vreg: made, home, user, used_at: self.walked });
         made
+    }
+
+    /// Whether `user` should read a register that has been made already.
+    fn serves(&self, made: &Made, recipe: Recipe, user: Block) -> bool {
+        let reaches =
+            |from, to| from == to || self.analyses.is_some_and(|(dominators, _)| dominators.dominates(from, to));
+        reaches(made.home, user)
+            && (matches!(recipe, Recipe::Sum(..))
+                || self.walked - made.used_at <= LONGEST_WAIT
+                // One that was last used in the loops around the user is live throughout them anyway.
+                || reaches(self.coldest_home(user), made.user))
     }
 
     /// Of a block and those just before the loops around it, the one that runs least often.
@@ -180,12 +175,11 @@ impl Placer<'_> {
         };
         if home == self.block {
             inst.pos = self.pos;
-            self.insts.push(inst);
+            self.func.insts.push(home, inst);
         } else {
             self.hoisted[home] = self.hoisted[home].saturating_add(1);
-            let insts = &mut self.func[home].insts;
-            inst.pos = insts[insts.len() - 1].pos;
-            insts.insert(insts.len() - 1, inst);
+            inst.pos = self.func.terminator(home).pos;
+            self.func.insts.insert(home, self.func.body(home).len(), inst);
         }
         made
     }

@@ -44,7 +44,7 @@ fn sink_updates(
     last_use: &mut SecondaryMap<VReg, Option<Block>>,
 ) {
     let reads = |inst: &Inst, vreg: VReg| inst.operands.iter().any(|op| op.access.is_use() && op.reg == vreg.into());
-    let insts = &mut func[block].insts;
+    let insts = &mut func.insts[block];
     for at in (0..insts.len() - 1).rev() {
         let info = insts[at].opcode.info();
         let is_movable = matches!(info.effect, Effect::Pure | Effect::Constant)
@@ -87,26 +87,26 @@ impl Rebaser<'_> {
     fn walk(&mut self, func: &mut Function, rewrite: bool) {
         for &block in self.dominators.preorder() {
             let mut at = 0;
-            while at < func[block].insts.len() {
-                for index in 0..func[block].insts[at].operands.len() {
-                    let Some(old) = func[block].insts[at].operands[index].vreg() else { continue };
+            while at < func.insts[block].len() {
+                for index in 0..func.insts[block][at].operands.len() {
+                    let Some(old) = func.insts[block][at].operands[index].vreg() else { continue };
                     let Some(step) = self.step_before(old, block) else { continue };
-                    if let Some(imm) = rebased(&func[block].insts[at], index, step.by) {
+                    if let Some(imm) = rebased(&func.insts[block][at], index, step.by) {
                         if rewrite {
-                            let inst = &mut func[block].insts[at];
+                            let inst = &mut func.insts[block][at];
                             (inst.operands[index].reg, inst.imm) = (step.new.into(), imm);
                         }
                     } else if let Some(again) = self.recompute(func, block, at, step, rewrite) {
                         at += 1;
-                        func[block].insts[at].operands[index].reg = again.into();
+                        func.insts[block][at].operands[index].reg = again.into();
                     }
                 }
-                self.note(&func[block].insts[at], block);
+                self.note(&func.insts[block][at], block);
                 at += 1;
             }
             for index in 0..func[block].args.len() {
                 let Some(step) = self.step_before(func[block].args[index], block) else { continue };
-                let end = func[block].insts.len() - 1;
+                let end = func.insts[block].len() - 1;
                 if let Some(again) = self.recompute(func, block, end, step, rewrite) {
                     func[block].args[index] = again;
                 }
@@ -134,9 +134,9 @@ impl Rebaser<'_> {
             return None;
         }
         let again = func.add_vreg(Type::I32);
-        let pos = func[block].insts[at].pos;
+        let pos = func.insts[block][at].pos;
         let inst = Inst { pos, ..Inst::new(Opcode::Addiu, &[again.into(), step.new.into()], Imm::Int(-step.by)) };
-        func[block].insts.insert(at, inst);
+        func.insts.insert(block, at, inst);
         Some(again)
     }
 }

@@ -26,7 +26,7 @@ impl Liveness {
         // The blocks go backward as their instructions do, so that the processor can read ahead.
         for &block in cfg.order().iter().rev() {
             let (mut live, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
-            for inst in func[block].insts.iter().rev() {
+            for inst in func.insts[block].iter().rev() {
                 writes |= inst.writes();
                 live = liveness.before(inst, live);
             }

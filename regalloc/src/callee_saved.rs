@@ -3,7 +3,7 @@
 //! Needs: a function whose `preserved` is settled. Guarantees: frame lowering is told which registers it need not save,
 //! and no allocator may put a parameter in `$ra`.
 
-use nova_ir::{Type, spelled_enum};
+use nova_ir::{Block, Type, spelled_enum};
 use nova_mips::mir::{Constraint, Function, Operand, VReg, VRegData};
 use nova_mips::{Bank, Opcode, PReg, RegisterFile, classes};
 
@@ -19,8 +19,7 @@ spelled_enum! {
 impl CalleeSaved {
     /// Makes a function ready for allocation under this strategy.
     pub fn apply(self, func: &mut Function, registers: &RegisterFile) {
-        let returns = func.insts_at_exits().next().is_some();
-        if self == CalleeSaved::Moves && returns {
+        if self == CalleeSaved::Moves && func.exits().next().is_some() {
             save_as_values(func, registers);
         }
         // The call has just written `$ra`, so no argument can come in it.
@@ -38,9 +37,11 @@ fn save_as_values(func: &mut Function, registers: &RegisterFile) {
     let contested = if has_floats { registers.allocatable() } else { registers.of_bank(Bank::Int) };
     let saved = ((func.preserved | classes::RA.members) & contested) - func.saved_as_values;
     func.saved_as_values |= saved;
+    let exits: Vec<Block> = func.exits().collect();
     for reg in saved.iter() {
         let value = value_on_entry(func, reg);
-        for exit in func.insts_at_exits() {
+        for &block in &exits {
+            let exit = func.terminator_mut(block);
             match (reg, exit.opcode) {
                 // `jr` takes its address from any register.
                 (PReg::RA, Opcode::Ret) => exit.operands[0] = Operand::read(value),

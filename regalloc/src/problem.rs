@@ -104,7 +104,7 @@ impl<'a> Problem<'a> {
     pub fn new(func: &'a Function, registers: RegisterFile, target: Target) -> Result<Problem<'a>, TooFewRegisters> {
         let cfg = Cfg::new(func);
         let dominators = Dominators::new(&cfg);
-        let length = func.blocks.values().map(|block| block.insts.len()).sum();
+        let length = func.insts.inst_count();
         let mut problem = Problem {
             registers,
             loops: Loops::new(&cfg, &dominators),
@@ -122,11 +122,11 @@ impl<'a> Problem<'a> {
             let block = problem.order()[index];
             let (data, first) = (&func[block], problem.insts.len() as u32);
             data.params.iter().for_each(|&param| problem.values[param].block = block.into());
-            data.insts.iter().try_for_each(|inst| problem.add(inst, block, target))?;
+            func.insts[block].iter().try_for_each(|inst| problem.add(inst, block, target))?;
             problem.blocks[block] = BlockData {
                 insts: first..problem.insts.len() as u32,
                 frequency: data.frequency,
-                jump_target: (data.terminator().opcode == Opcode::Jump).then(|| data.successors[0]),
+                jump_target: (func.terminator(block).opcode == Opcode::Jump).then(|| data.successors[0]),
             };
         }
         Ok(problem)

@@ -4,7 +4,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use nova_ir::{Block, Slot};
-use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, InstId, Origin, Reg, SlotData, VReg};
+use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, InstId, Insts, Origin, Reg, SlotData, VReg};
 use nova_mips::{Effect, Opcode, PReg, RegSet};
 use smallvec::SmallVec;
 
@@ -22,25 +22,23 @@ pub fn rewrite(problem: &Problem, allocation: &Allocation) -> Function {
     let mut rewriter = Rewriter { problem, shared, first_spill_slot, postponed: SecondaryMap::new() };
 
     let mut blocks: PrimaryMap<Block, BlockData> = func.blocks.keys().map(|_| BlockData::default()).collect();
+    // The passes that follow add to some blocks, which then move to the end.
+    let length = problem.inst_count() + allocation.edits.len();
+    let mut insts = Insts::with_capacity(blocks.len(), length + length / 2 + 16);
     for &block in problem.order() {
-        let added = edits.range(problem.terminator(block)).end - edits.range(problem.first_inst(block)).start;
-        let mut insts = Vec::with_capacity(func[block].insts.len() + added);
-        for (id, inst) in problem.insts(block).zip(&func[block].insts) {
-            edits[id].iter().for_each(|&edit| insts.push(rewriter.edit(edit, id)));
+        for (id, inst) in problem.insts(block).zip(&func.insts[block]) {
+            edits[id].iter().for_each(|&edit| _ = insts.push(block, rewriter.edit(edit, id)));
             rewriter.instruction(id, inst, allocation.registers_of(problem, id), &mut insts);
         }
         let BlockData { successors, frequency, .. } = &func[block];
-        blocks[block] = BlockData {
-            insts,
-            successors: SmallVec::from_slice(successors),
-            frequency: *frequency,
-            ..Default::default()
-        };
+        blocks[block] =
+            BlockData { successors: SmallVec::from_slice(successors), frequency: *frequency, ..Default::default() };
     }
     // The entry's clobbers only keep the parameters out of those registers.
-    blocks[func.entry()].insts[0].clobbers = RegSet::EMPTY;
+    insts[func.entry()][0].clobbers = RegSet::EMPTY;
     Function {
         blocks,
+        insts,
         slots,
         vregs: PrimaryMap::new(),
         tables: func.tables.clone(),
@@ -60,12 +58,13 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// Adds nothing for a dropped definition, or a copy of a register to itself.
     #[inline]
-    fn instruction(&mut self, id: InstId, original: &Inst, registers: &[Option<PReg>], insts: &mut Vec<Inst>) {
+    fn instruction(&mut self, id: InstId, original: &Inst, registers: &[Option<PReg>], insts: &mut Insts) {
         if let [None] = registers {
             return original.operands[0].vreg().into_iter().for_each(|value| self.postponed[value] = true);
         }
-        insts.push(Inst { operands: SmallVec::from_slice(&original.operands), source: id.into(), ..*original });
-        let inst = insts.last_mut().expect("it has just been added");
+        let block = self.problem.block_of(id);
+        let inst = insts
+            .push(block, Inst { operands: SmallVec::from_slice(&original.operands), source: id.into(), ..*original });
         for (operand, reg) in inst.operands.iter_mut().filter(|op| op.vreg().is_some()).zip(registers) {
             (operand.reg, operand.constraint) = (reg.expect("only a constant can be dropped").into(), Constraint::Any);
         }
@@ -73,7 +72,9 @@ impl Rewriter<'_> {
             if self.problem.as_copy(id).is_some() {
                 inst.origin = Origin::Move;
             }
-            insts.pop_if(|inst| inst.preg(0) == inst.preg(1));
+            if inst.preg(0) == inst.preg(1) {
+                insts.pop(block);
+            }
         }
     }
 

@@ -58,7 +58,7 @@ impl Pipeline {
             let name = shared.name_of(func.symbol);
             self.monitor.run("finish", Some(name), || nova_emit::finish(func, frame_bytes, options))
         };
-        let routines = parallel::map(framed, |framed| length_of(&framed.func), finish);
+        let routines = parallel::map(framed, |framed| framed.func.insts.inst_count(), finish);
         let program = self.monitor.run("lay-out-data", None, || nova_emit::link(shared, routines, options));
         program.map_err(|error| self.refuse(error))
     }
@@ -90,10 +90,6 @@ impl Pipeline {
     }
 }
 
-fn length_of(func: &Function) -> usize {
-    func.blocks.values().map(|block| block.insts.len()).sum()
-}
-
 /// A function with its registers and its frame.
 struct Framed {
     func: Function,
@@ -121,7 +117,9 @@ impl BackEnd<'_> {
         let functions = groups.iter_mut().flat_map(|group| &mut group.functions);
         let framed = match watcher {
             Some(watcher) => functions.map(|func| self.function(func, *watcher)).collect(),
-            None => parallel::map(functions.collect(), |func| length_of(func), |func| self.function(func, &mut ())),
+            None => {
+                parallel::map(functions.collect(), |func| func.insts.inst_count(), |func| self.function(func, &mut ()))
+            }
         };
         let mut framed = framed.into_iter();
         for CallGroup { functions: group, .. } in &groups {

@@ -122,7 +122,7 @@ impl Pipeline {
 /// An SSA function that names the same symbols as one of machine IR, for the linker to follow.
 fn stand_in(func: &mir::Function) -> Function {
     let mut stand_in = Function::new(Signature::new(&[], &[Type::I32]));
-    for place in func.insts().filter_map(|inst| inst.imm.place()) {
+    for place in func.insts.iter().filter_map(|inst| inst.imm.place()) {
         if let Place::Symbol(symbol) = place {
             let load =
                 Op::Load(stand_in.symbol_address(symbol, 0), Access { volatile: true, ..Access::plain(Width::U8, 0) });

@@ -58,9 +58,9 @@ pub(crate) fn fill(func: &mut Function, order: &[Block], Options { target, optim
     };
     let mut unfilled = Vec::new();
     for (at, &block) in order.iter().enumerate() {
-        let data = &filler.func[block];
-        let falls_through = data.terminator().opcode == Opcode::Jump && order.get(at + 1) == Some(&data.successors[0]);
-        if !filler.fill_from_before(block, data.terminator().opcode.has_delay_slot() && !falls_through) {
+        let ending = filler.func.terminator(block).opcode;
+        let falls_through = ending == Opcode::Jump && order.get(at + 1) == filler.func[block].successors.first();
+        if !filler.fill_from_before(block, ending.has_delay_slot() && !falls_through) {
             unfilled.push(block);
         }
     }
@@ -94,33 +94,32 @@ struct Offer {
 impl Filler<'_> {
     /// Says whether the terminator's slot is settled.
     fn fill_from_before(&mut self, block: Block, has_slot: bool) -> bool {
-        let insts = &mut self.func[block].insts;
-        let terminator = insts.pop().expect("a block has a terminator");
+        let insts = &mut self.func.insts;
+        let terminator = insts.pop(block).expect("a block has a terminator");
         // Nothing moves over a call, or out of its slot.
         let mut movable_from = 0;
-        if insts.iter().any(|inst| inst.effect() == Effect::Call) {
-            let room = Vec::with_capacity(insts.len() + 4);
-            for inst in std::mem::replace(insts, room) {
+        if insts[block].iter().any(|inst| inst.effect() == Effect::Call) {
+            for inst in insts.drain(block).collect::<Vec<_>>() {
                 let slot = inst
                     .opcode
                     .has_delay_slot()
-                    .then(|| take_filler(insts, movable_from, &inst, self.target).unwrap_or_else(|| nop(&inst)));
+                    .then(|| take_filler(insts, block, movable_from, &inst, self.target).unwrap_or_else(|| nop(&inst)));
                 let is_call = inst.effect() == Effect::Call;
-                insts.push(inst);
-                insts.extend(slot);
-                movable_from = if is_call { insts.len() } else { movable_from };
+                insts.push(block, inst);
+                insts.extend(block, slot);
+                movable_from = if is_call { insts[block].len() } else { movable_from };
             }
         }
-        let filler = has_slot.then(|| take_filler(insts, movable_from, &terminator, self.target)).flatten();
-        insts.push(terminator);
+        let filler = has_slot.then(|| take_filler(insts, block, movable_from, &terminator, self.target)).flatten();
+        insts.push(block, terminator);
         let is_settled = !has_slot || filler.is_some();
         self.endings[block].slot = filler.map_or(Slot::Empty, Slot::Filled);
         is_settled
     }
 
     fn fill_from_after(&mut self, block: Block) {
-        let data = &self.func[block];
-        let offer = match (data.terminator().opcode, data.terminator().effect()) {
+        let (data, terminator) = (&self.func[block], self.func.terminator(block));
+        let offer = match (terminator.opcode, terminator.effect()) {
             (Opcode::Jump, _) => self.first_that(data.successors[0], |_| true).map(|index| Offer {
                 way: 0,
                 index,
@@ -139,17 +138,18 @@ impl Filler<'_> {
             self.func[block].successors[0] = self.func[source].successors[0];
             return;
         }
-        self.func[source].insts[..=index].rotate_right(1);
-        let slot = if way == 0 { Slot::Filled(self.func[source].insts[0].clone()) } else { Slot::Shared };
+        self.func.insts[source][..=index].rotate_right(1);
+        let slot = if way == 0 { Slot::Filled(self.func.insts[source][0].clone()) } else { Slot::Shared };
         self.endings[block] = Ending { slot, skips_first: way == 0, is_likely };
     }
 
     /// The instruction in the slot of a block that has nothing else but its jump.
     fn lone_instruction(&self, block: Block) -> Option<&Inst> {
-        let (data, ending) = (&self.func[block], &self.endings[block]);
-        let is_short = self.is_within_reach && data.body().is_empty();
-        match &ending.slot {
-            Slot::Filled(inst) if is_short && data.terminator().opcode == Opcode::Jump && !ending.skips_first => {
+        let ending = &self.endings[block];
+        match (&self.func.insts[block], &ending.slot) {
+            ([Inst { opcode: Opcode::Jump, .. }], Slot::Filled(inst))
+                if self.is_within_reach && !ending.skips_first =>
+            {
                 Some(inst)
             }
             _ => None,
@@ -180,7 +180,7 @@ impl Filler<'_> {
 
     /// The index of an instruction that suits, and that is the block's first or can be made so.
     fn first_that(&self, block: Block, suits: impl Fn(&Inst) -> bool) -> Option<usize> {
-        let body = self.func[block].body();
+        let body = self.func.body(block);
         let window = body
             .iter()
             .take(if self.is_first_fixed[block] { 1 } else { WINDOW })

@@ -1,6 +1,7 @@
 //! Which instructions may change places, go in a delay slot, or run on a path that did not ask for them.
 
-use nova_mips::mir::{Imm, Inst, Origin, Part};
+use nova_ir::Block;
+use nova_mips::mir::{Imm, Inst, Insts, Origin, Part};
 use nova_mips::{Effect, ImmKind, Opcode, PReg, RegSet, Target};
 
 /// How far back to look for a filler.
@@ -76,13 +77,14 @@ pub(super) fn is_harmless(inst: &Inst, live: RegSet) -> bool {
     cannot_fault && !inst.writes().intersects(live)
 }
 
-/// Removes and gives an instruction from `insts[from..]` that can run in the slot of `control`, which follows them.
-pub(super) fn take_filler(insts: &mut Vec<Inst>, from: usize, control: &Inst, target: Target) -> Option<Inst> {
+/// Removes and gives an instruction from `code[block][from..]` that can run in the slot of `control`, which follows them.
+pub(super) fn take_filler(code: &mut Insts, block: Block, from: usize, control: &Inst, target: Target) -> Option<Inst> {
     // The slot runs before a callee or a caller reads anything, but after the control instruction's own operands are
     // read and its link is written.
     let info = control.opcode.info();
     let own: RegSet = (0..info.roles.len()).map(|operand| control.preg(operand)).collect();
     let read = if info.effect == Effect::Branch { own | info.implicit_uses } else { own };
+    let insts = &code[block];
     let start = from.max(insts.len().saturating_sub(WINDOW));
     let (index, filler) = (start..insts.len()).rev().find_map(|index| {
         let inst = &insts[index];
@@ -93,7 +95,7 @@ pub(super) fn take_filler(insts: &mut Vec<Inst>, from: usize, control: &Inst, ta
         }
         Some((index, insts[index + 1..].iter().try_fold(inst.clone(), moved_past)?))
     })?;
-    insts.remove(index);
+    code.remove(block, index);
     Some(filler)
 }
 

@@ -13,8 +13,8 @@ pub(super) fn shorten_offsets(func: &mut Function, cfg: &Cfg) {
     let reserved = func.reserved;
     for &block in cfg.order() {
         let mut live = liveness.live_out(func, block);
-        let mut reversed = Vec::with_capacity(func[block].insts.len());
-        for inst in std::mem::take(&mut func[block].insts).into_iter().rev() {
+        let mut reversed = Vec::with_capacity(func.insts[block].len());
+        for inst in func.insts.drain(block).rev() {
             live = liveness.before(&inst, live);
             let has_offset = inst.opcode == Opcode::Addiu || inst.opcode.info().imm == ImmKind::Offset;
             match inst.imm {
@@ -29,8 +29,7 @@ pub(super) fn shorten_offsets(func: &mut Function, cfg: &Cfg) {
                 _ => reversed.push(inst),
             }
         }
-        reversed.reverse();
-        func[block].insts = reversed;
+        func.insts.extend(block, reversed.into_iter().rev());
     }
 }
 

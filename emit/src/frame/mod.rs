@@ -46,7 +46,7 @@ pub fn lower_frame(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) -> Option
     let base = frame_base(func);
     for &block in cfg.order() {
         let is_set_up = frame.as_ref().is_some_and(|(region, _)| region[block] == FRAME);
-        for inst in &mut func[block].insts {
+        for inst in &mut func.insts[block] {
             if let Imm::Frame(area, offset) = inst.imm {
                 let offset = layout.offset(area, is_set_up).wrapping_add(offset);
                 reaches_far |= i16::try_from(offset).is_err();
@@ -86,7 +86,7 @@ fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     }
     let (mut written, mut mentioned): (_, Regions) = (RegSet::EMPTY, table(func.blocks.len()));
     for &block in cfg.order() {
-        for inst in func[block].insts.iter().filter(|inst| inst.effect() != Effect::Return) {
+        for inst in func.insts[block].iter().filter(|inst| inst.effect() != Effect::Return) {
             let writes = inst.writes();
             if inst.opcode != Opcode::Entry {
                 written |= writes;

@@ -30,7 +30,7 @@ pub(super) struct Wrapper<'a> {
 
 impl<'a> Wrapper<'a> {
     pub fn new(func: &Function, cfg: &'a Cfg, registers: RegSet) -> Wrapper<'a> {
-        let returns = |block: Block| func[block].returns();
+        let returns = |block: Block| func.returns(block);
         let returning = spread(cfg, |block| if returns(block) { registers } else { RegSet::EMPTY }, Cfg::predecessors);
         Wrapper { cfg, registers, returning }
     }
@@ -66,19 +66,18 @@ impl<'a> Wrapper<'a> {
             }
             let code_of = |reg| code(reg, if entered.contains(reg) { Crossing::Entering } else { Crossing::Leaving });
             let is_entry = block == func.entry();
-            let insts = &mut func[block].insts;
-            let at = if at_start { usize::from(is_entry) } else { insts.len() - 1 };
-            let Inst { pos, source, .. } = insts[if at_start { 0 } else { at }];
-            let old_length = insts.len();
+            let (old_length, insts) = (func.insts[block].len(), &mut func.insts);
+            let at = if at_start { usize::from(is_entry) } else { old_length - 1 };
+            let Inst { pos, source, .. } = insts[block][if at_start { 0 } else { at }];
             for reg in crossing.iter() {
                 let piece = code_of(reg);
-                insts.extend(piece.iter().map(|inst| Inst { pos, source, ..inst.clone() }));
+                insts.extend(block, piece.iter().map(|inst| Inst { pos, source, ..inst.clone() }));
                 if at_start {
-                    insts[old_length..].rotate_right(piece.len());
+                    insts[block][old_length..].rotate_right(piece.len());
                 }
             }
-            let added = insts.len() - old_length;
-            insts[at..].rotate_right(added);
+            let added = insts[block].len() - old_length;
+            insts[block][at..].rotate_right(added);
         };
         for &block in self.cfg.order() {
             let (here, predecessors) = (inside[block], self.cfg.predecessors(block));

@@ -21,7 +21,7 @@ impl Usage {
         let mut usage = Usage::default();
         for &block in cfg.order() {
             let (mut touches, mut gives) = (false, false);
-            for inst in &func[block].insts {
+            for inst in &func.insts[block] {
                 if let Imm::Frame(Area::Slot(slot), _) = inst.imm {
                     usage.slots.insert(slot);
                 }

@@ -5,6 +5,7 @@
 
 mod inst;
 mod normalize;
+mod storage;
 pub mod verify;
 
 use std::ops::{Index, IndexMut};
@@ -18,6 +19,7 @@ pub use nova_ir::SlotData;
 use nova_ir::graph::Graph;
 use nova_ir::{Block, InlineSite, InlinedCall, Name, Slot, Symbol, Type};
 use smallvec::SmallVec;
+pub use storage::Insts;
 
 use crate::{Bank, Effect, Opcode, PReg, RegSet};
 
@@ -40,8 +42,6 @@ pub struct VRegData {
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     pub params: SmallVec<[VReg; 4]>,
-    /// The last, and only the last, is a terminator.
-    pub insts: Vec<Inst>,
     pub successors: SmallVec<[Block; 2]>,
     /// For the parameters of the only successor.
     pub args: SmallVec<[VReg; 4]>,
@@ -49,29 +49,13 @@ pub struct BlockData {
     pub frequency: f32,
 }
 
-impl BlockData {
-    #[inline]
-    pub fn terminator(&self) -> &Inst {
-        self.insts.last().expect("a block has a terminator")
-    }
-
-    /// Whether it ends in a return or a tail call.
-    #[inline]
-    pub fn returns(&self) -> bool {
-        self.successors.is_empty() && self.insts.last().is_some_and(|last| last.effect() == Effect::Return)
-    }
-
-    /// The instructions before the terminator.
-    pub fn body(&self) -> &[Inst] {
-        &self.insts[..self.insts.len() - 1]
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Function {
     pub symbol: Symbol,
     /// The first is the entry, and starts with an `entry` instruction.
     pub blocks: PrimaryMap<Block, BlockData>,
+    /// Of each block's, the last, and only the last, is a terminator.
+    pub insts: Insts,
     pub vregs: PrimaryMap<VReg, VRegData>,
     /// None is aligned to more than 8.
     pub slots: PrimaryMap<Slot, SlotData>,
@@ -95,6 +79,7 @@ impl Function {
         Function {
             symbol,
             blocks: PrimaryMap::new(),
+            insts: Insts::default(),
             vregs: PrimaryMap::new(),
             slots: PrimaryMap::new(),
             tables: PrimaryMap::new(),
@@ -113,17 +98,38 @@ impl Function {
 
     /// The instruction that defines the parameters.
     pub fn entry_inst(&self) -> &Inst {
-        &self[self.entry()].insts[0]
+        &self.insts[self.entry()][0]
     }
 
     pub fn entry_inst_mut(&mut self) -> &mut Inst {
         let entry = self.entry();
-        &mut self[entry].insts[0]
+        &mut self.insts[entry][0]
     }
 
-    /// The returns and tail calls.
-    pub fn insts_at_exits(&mut self) -> impl Iterator<Item = &mut Inst> {
-        self.blocks.values_mut().filter(|block| block.returns()).filter_map(|block| block.insts.last_mut())
+    #[inline]
+    pub fn terminator(&self, block: Block) -> &Inst {
+        self.insts[block].last().expect("a block has a terminator")
+    }
+
+    pub fn terminator_mut(&mut self, block: Block) -> &mut Inst {
+        self.insts[block].last_mut().expect("a block has a terminator")
+    }
+
+    /// The instructions before the terminator.
+    pub fn body(&self, block: Block) -> &[Inst] {
+        self.insts[block].split_last().expect("a block has a terminator").1
+    }
+
+    /// Whether a block ends in a return or a tail call.
+    #[inline]
+    pub fn returns(&self, block: Block) -> bool {
+        self[block].successors.is_empty()
+            && self.insts[block].last().is_some_and(|last| last.effect() == Effect::Return)
+    }
+
+    /// The blocks that do.
+    pub fn exits(&self) -> impl Iterator<Item = Block> {
+        self.blocks.keys().filter(|&block| self.returns(block))
     }
 
     pub fn add_vreg(&mut self, ty: Type) -> VReg {
@@ -135,14 +141,6 @@ impl Function {
         Bank::of(self.vregs[vreg].ty)
     }
 
-    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
-        self.blocks.values().flat_map(|block| &block.insts)
-    }
-
-    pub fn insts_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
-        self.blocks.values_mut().flat_map(|block| &mut block.insts)
-    }
-
     pub fn has_frame_pointer(&self) -> bool {
         self.reserved.contains(PReg::FP)
     }
@@ -150,12 +148,9 @@ impl Function {
     /// A new block that only jumps to `target`, placed in the source like `beside`.
     pub fn add_jump_block(&mut self, target: Block, frequency: f32, beside: &Inst) -> Block {
         let jump = beside.beside(Opcode::Jump, &[], Imm::None).with_origin(Origin::Program);
-        self.blocks.push(BlockData {
-            insts: vec![jump],
-            successors: [target][..].into(),
-            frequency,
-            ..Default::default()
-        })
+        let block = self.blocks.push(BlockData { successors: [target][..].into(), frequency, ..Default::default() });
+        self.insts.push(block, jump);
+        block
     }
 
     /// Gives a block the targets of a jump table as its successors, each once.
@@ -168,9 +163,9 @@ impl Function {
 
     /// Sends the edges from a block to each successor where `redirect` says, in its jump table too.
     pub fn redirect(&mut self, block: Block, redirect: impl Fn(Block) -> Block) {
-        let data = &mut self.blocks[block];
-        data.successors.iter_mut().for_each(|next| *next = redirect(*next));
-        if let (Effect::Jump, Some(Place::Table(table))) = (data.terminator().effect(), data.terminator().imm.place()) {
+        self[block].successors.iter_mut().for_each(|next| *next = redirect(*next));
+        let terminator = self.terminator(block);
+        if let (Effect::Jump, Some(Place::Table(table))) = (terminator.effect(), terminator.imm.place()) {
             self.tables[table].iter_mut().for_each(|next| *next = redirect(*next));
         }
     }

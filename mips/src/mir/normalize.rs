@@ -17,14 +17,14 @@ impl Function {
         let cfg = Cfg::new(self);
         if let Some(&from) = cfg.predecessors(self.entry()).first() {
             return Err(VerifyError::at(
-                self[from].terminator(),
+                self.terminator(from),
                 "nothing may jump to the entry block; give the loop a label other than `b0`",
             ));
         }
-        self.blocks
-            .iter_mut()
-            .filter(|(block, _)| !cfg.is_reachable(*block))
-            .for_each(|(_, data)| *data = BlockData::default());
+        for block in self.blocks.keys().filter(|&block| !cfg.is_reachable(block)) {
+            self[block] = BlockData::default();
+            self.insts.clear(block);
+        }
         // Nothing that is reached can jump through a table that names a block which is not.
         let dead = self.tables.values_mut().filter(|targets| targets.iter().any(|&to| !cfg.is_reachable(to)));
         dead.for_each(Vec::clear);
@@ -41,29 +41,25 @@ impl Function {
     /// Sends all the jumps through one table by way of one block, since splitting an edge changes the table's entry.
     fn join_table_jumps(&mut self) {
         let mut jumpers: SecondaryMap<Table, Vec<Block>> = SecondaryMap::new();
-        for (block, data) in &self.blocks {
-            let jump = data.insts.last().filter(|last| last.opcode == Opcode::JumpTable);
+        for block in self.blocks.keys() {
+            let jump = self.insts[block].last().filter(|last| last.opcode == Opcode::JumpTable);
             if let Some(Place::Table(table)) = jump.and_then(|jump| jump.imm.place()) {
                 jumpers[table].push(block);
             }
         }
         for blocks in jumpers.values().filter(|blocks| blocks.len() > 1) {
-            let (address, first) = (self.add_vreg(Type::I32), &self[blocks[0]]);
-            let mut jump = first.terminator().clone();
+            let (address, first) = (self.add_vreg(Type::I32), blocks[0]);
+            let mut jump = self.terminator(first).clone();
             jump.operands[0] = Operand::read(address);
             let frequency = blocks.iter().map(|&block| self[block].frequency).fold(0.0, f32::max);
-            let joined = BlockData {
-                insts: vec![jump],
-                successors: first.successors.clone(),
-                frequency,
-                ..BlockData::default()
-            };
+            let joined = BlockData { successors: self[first].successors.clone(), frequency, ..BlockData::default() };
             let joined = self.blocks.push(joined);
+            self.insts.push(joined, jump);
             for &block in blocks {
-                let old = self[block].insts.pop().expect("it ends in a jump");
+                let old = self.insts.pop(block).expect("it ends in a jump");
                 let mut copy = old.beside(Opcode::Move, &[PReg::ZERO; 2], Imm::None).with_origin(old.origin);
                 (copy.operands[0], copy.operands[1]) = (Operand::write(address), old.operands[0]);
-                self[block].insts.extend([copy, old.beside(Opcode::Jump, &[], Imm::None).with_origin(old.origin)]);
+                self.insts.extend(block, [copy, old.beside(Opcode::Jump, &[], Imm::None).with_origin(old.origin)]);
                 self[block].successors = [joined][..].into();
             }
         }
@@ -71,7 +67,7 @@ impl Function {
 
     fn split_critical_edges(&mut self, cfg: &Cfg) {
         for &from in cfg.order() {
-            let terminator = self[from].terminator().clone();
+            let terminator = self.terminator(from).clone();
             let mut between = FxHashMap::default();
             for (way, &to) in cfg.successors(from).iter().enumerate() {
                 if terminator.opcode != Opcode::Jump && cfg.predecessors(to).len() > 1 {
@@ -112,7 +108,7 @@ impl Function {
                     added.push((block, variable));
                 }
             }
-            for inst in &mut data.insts {
+            for inst in &mut self.insts[block] {
                 for defs in [false, true] {
                     for operand in inst.operands.iter_mut().filter(|op| op.access.is_def() == defs) {
                         match &mut operand.reg {
@@ -135,14 +131,13 @@ impl Function {
 
     fn reassigned(&self, cfg: &Cfg) -> EntitySet<VReg> {
         let (mut once, mut again) = (EntitySet::new(), EntitySet::new());
-        for data in cfg.order().iter().map(|&block| &self[block]) {
-            let defs = data
-                .insts
+        for &block in cfg.order() {
+            let defs = self.insts[block]
                 .iter()
                 .flat_map(|inst| &inst.operands)
                 .filter(|op| op.access.is_def())
                 .filter_map(|op| op.vreg());
-            again.extend(defs.chain(data.params.iter().copied()).filter(|&vreg| !once.insert(vreg)));
+            again.extend(defs.chain(self[block].params.iter().copied()).filter(|&vreg| !once.insert(vreg)));
         }
         again
     }
@@ -156,7 +151,7 @@ impl Function {
         for &block in cfg.order() {
             let data = &self[block];
             written.extend(data.params.iter().map(|&param| (block, param)));
-            for inst in &data.insts {
+            for inst in &self.insts[block] {
                 let args = data.args.iter().copied().filter(|_| inst.opcode == Opcode::Jump);
                 let uses = inst.operands.iter().filter(|op| op.access.is_use()).filter_map(|op| op.vreg()).chain(args);
                 let exposed = uses.filter(|&vreg| variables.contains(vreg) && !written.contains(&(block, vreg)));
@@ -205,9 +200,9 @@ impl Function {
                 }
             }
         }
-        for data in self.blocks.values_mut() {
+        for (block, data) in &mut self.blocks {
             data.args.iter_mut().for_each(|arg| *arg = resolve(&replaced, *arg));
-            for operand in data.insts.iter_mut().flat_map(|inst| &mut inst.operands) {
+            for operand in self.insts[block].iter_mut().flat_map(|inst| &mut inst.operands) {
                 operand.reg = operand.vreg().map_or(operand.reg, |vreg| resolve(&replaced, vreg).into());
             }
         }

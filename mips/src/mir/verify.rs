@@ -45,8 +45,11 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
         }
         callees[func.symbol] = (params, func.tailored);
     }
-    let uses_small_data =
-        module.functions.iter().flat_map(Function::insts).any(|inst| matches!(inst.imm, Imm::Address(Part::Near, ..)));
+    let uses_small_data = module
+        .functions
+        .iter()
+        .flat_map(|func| func.insts.iter())
+        .any(|inst| matches!(inst.imm, Imm::Address(Part::Near, ..)));
     for func in &module.functions {
         if uses_small_data && !func.reserved.contains(PReg::GP) {
             return Err(VerifyError::at(
@@ -54,7 +57,7 @@ pub fn module(module: &Module) -> Result<(), VerifyError> {
                 "the program has small data, so every function must reserve `$gp`",
             ));
         }
-        for inst in func.insts() {
+        for inst in func.insts.iter() {
             let Some(Place::Symbol(symbol)) = inst.imm.place() else { continue };
             let is_data = module.shared.data[symbol].is_some();
             let verdict = if inst.opcode.info().imm == ImmKind::Callee {
@@ -101,12 +104,12 @@ pub fn function(func: &Function, target: Target) -> Result<(), VerifyError> {
     let cfg = Cfg::new(func);
     let mut verifier = Verifier { func, target, dominators: Dominators::new(&cfg), defined_in: SecondaryMap::new() };
     for &block in cfg.order() {
-        let data = &func[block];
+        let (data, insts) = (&func[block], &func.insts[block]);
         let fault = |inst| move |problem: String| VerifyError::at(inst, problem);
-        data.params.iter().try_for_each(|&param| verifier.define(param, block)).map_err(fault(&data.insts[0]))?;
+        data.params.iter().try_for_each(|&param| verifier.define(param, block)).map_err(fault(&insts[0]))?;
         let mut written = RegSet::EMPTY;
-        for (index, inst) in data.insts.iter().enumerate() {
-            let is_placed = inst.opcode.is_terminator() == (index + 1 == data.insts.len())
+        for (index, inst) in insts.iter().enumerate() {
+            let is_placed = inst.opcode.is_terminator() == (index + 1 == insts.len())
                 && (inst.opcode == Opcode::Entry) == (block == func.entry() && index == 0);
             require(is_placed, "an entry or a terminator is out of place")
                 .and(verifier.instruction(inst, block))
@@ -123,7 +126,7 @@ pub fn function(func: &Function, target: Target) -> Result<(), VerifyError> {
                 _ => written | inst.opcode.info().implicit_defs,
             };
         }
-        verifier.edges(block, &cfg).map_err(fault(data.terminator()))?;
+        verifier.edges(block, &cfg).map_err(fault(func.terminator(block)))?;
     }
     Ok(())
 }
@@ -146,18 +149,18 @@ impl Verifier<'_> {
     }
 
     fn edges(&self, block: Block, cfg: &Cfg) -> Check {
-        let (func, data) = (self.func, &self.func[block]);
+        let (func, data, ending) = (self.func, &self.func[block], self.func.terminator(block).opcode);
         let types = |values: &[VReg]| values.iter().map(|&value| func.vregs[value].ty).collect::<Vec<_>>();
         data.args.iter().try_for_each(|&arg| self.available(arg, block))?;
         require(data.frequency > 0.0 && data.frequency.is_finite(), "the block has no frequency")?;
         require(block != func.entry() || data.params.is_empty(), "the entry block has parameters")?;
-        require(data.terminator().opcode != Opcode::JumpTable || !data.successors.is_empty(), "the table is empty")?;
+        require(ending != Opcode::JumpTable || !data.successors.is_empty(), "the table is empty")?;
         data.successors.iter().try_for_each(|&to| {
             require(
                 types(&data.args) == types(&func[to].params),
                 "the arguments are not those that the target block takes",
             )?;
-            require(data.terminator().opcode == Opcode::Jump || cfg.predecessors(to).len() == 1, "an edge is critical")
+            require(ending == Opcode::Jump || cfg.predecessors(to).len() == 1, "an edge is critical")
         })
     }
 

@@ -56,7 +56,7 @@ fn parse(text: &str, is_virtual: bool) -> Parsed<mir::Module> {
     if is_virtual {
         verify::module(&module).map_err(|error| located(error, &spans))?;
     }
-    module.functions.iter_mut().flat_map(Function::insts_mut).for_each(|inst| inst.source = None.into());
+    module.functions.iter_mut().for_each(|func| func.insts.for_each_mut(|inst| inst.source = None.into()));
     Ok(module)
 }
 
@@ -133,7 +133,7 @@ impl<'a, 'm> Parser<'a, 'm> {
         if scanner.eat("outgoing") {
             self.func.outgoing = scanner.integer()?;
         }
-        self.func[self.order[0]].insts.push(entry);
+        self.func.insts.push(self.order[0], entry);
         scanner.expect("{")?;
         while self.declaration(scanner)? {}
         while scanner.text() != "}" {
@@ -183,7 +183,7 @@ impl<'a, 'm> Parser<'a, 'm> {
     /// Whether the current block has its terminator, with all its targets.
     fn is_closed(&self) -> bool {
         let data = &self.func[self.current()];
-        data.insts.last().is_some_and(|last| {
+        self.func.insts[self.current()].last().is_some_and(|last| {
             last.opcode.is_terminator() && (last.effect() != Effect::Branch || data.successors.len() == 2)
         })
     }
@@ -192,9 +192,9 @@ impl<'a, 'm> Parser<'a, 'm> {
     fn open(&mut self, block: Block, span: Range<usize>) {
         let current = self.current();
         if !self.is_closed() {
-            if !self.func[current].insts.last().is_some_and(|last| last.opcode.is_terminator()) {
+            if !self.func.insts[current].last().is_some_and(|last| last.opcode.is_terminator()) {
                 let jump = self.locate(Inst::new(Opcode::Jump, &[], Imm::None), span);
-                self.func[current].insts.push(jump);
+                self.func.insts.push(current, jump);
             }
             self.func[current].successors.push(block);
         }
@@ -206,7 +206,7 @@ impl<'a, 'm> Parser<'a, 'm> {
         // What nova prints gives the entry block a label, which nothing jumps to.
         let is_entry = name == "b0"
             && self.order.len() == 1
-            && self.func[self.current()].insts.len() == 1
+            && self.func.insts[self.current()].len() == 1
             && !self.blocks.contains_key(name);
         if is_entry {
             self.blocks.insert(name, (self.current(), span.clone()));
@@ -231,13 +231,13 @@ impl<'a, 'm> Parser<'a, 'm> {
     }
 
     fn statement(&mut self, scanner: &mut Scanner<'a>) -> Parsed<()> {
-        if self.func[self.current()].insts.last().is_some_and(|last| last.opcode.is_terminator()) {
+        if self.func.insts[self.current()].last().is_some_and(|last| last.opcode.is_terminator()) {
             let unnamed = self.func.blocks.push(BlockData::default());
             self.open(unnamed, scanner.span());
         }
         let block = self.current();
         let inst = self.instruction(scanner, block)?;
-        self.func[block].insts.push(inst);
+        self.func.insts.push(block, inst);
         Ok(())
     }
 

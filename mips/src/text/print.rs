@@ -99,7 +99,7 @@ impl<'a> Printer<'a> {
             ),
         };
         writeln!(f, "{block}{} frequency {:?}:", list(&data.params, Operand::write), data.frequency)?;
-        for inst in data.insts.iter().filter(|inst| inst.opcode != Opcode::Entry) {
+        for inst in self.func.insts[block].iter().filter(|inst| inst.opcode != Opcode::Entry) {
             let targets: Vec<String> = match inst.opcode.info().imm {
                 ImmKind::Label => {
                     data.successors.iter().map(|to| format!("{to}{}", list(&data.args, Operand::read))).collect()

@@ -9,9 +9,9 @@ mod order;
 mod recursion;
 
 use cranelift_entity::SecondaryMap;
-use nova_ir::Symbol;
+use nova_ir::{Block, Symbol};
 use nova_mips::convention::HOME_BYTES;
-use nova_mips::mir::{Area, BlockData, Constraint, Function, Imm, Inst, Operand, Place};
+use nova_mips::mir::{Area, Constraint, Function, Imm, Inst, Operand, Place};
 use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, RegisterFile, RegisterLimit, classes};
 pub use order::{CallGroup, call_waves};
 use rustc_hash::FxHashSet;
@@ -81,7 +81,7 @@ impl Conventions {
             let needs_home = |inst: &Inst| {
                 inst.effect() == Effect::Call && inst.opcode != Opcode::Syscall && self.callee(inst).needs_home
             };
-            if func.insts().any(needs_home) {
+            if func.insts.iter().any(needs_home) {
                 func.outgoing = func.outgoing.max(HOME_BYTES);
             }
         }
@@ -103,7 +103,8 @@ impl Conventions {
                     | inst.clobbers
             };
             let lost = func
-                .insts()
+                .insts
+                .iter()
                 .filter(|inst| inst.opcode.is_variadic())
                 .fold(RegSet::EMPTY, |lost, inst| lost | taken(inst));
             registers.prefer(lost - func.preserved - classes::RA.members);
@@ -143,33 +144,34 @@ impl Conventions {
     }
 
     fn bind_calls(&self, func: &mut Function) {
-        for call in func.insts_mut().filter(|inst| callee_of(inst).is_some()) {
-            let callee = self.callee(call);
+        func.insts.for_each_mut(|call| {
+            let Some(callee) = callee_of(call).map(|callee| &self.callees[callee]) else { return };
             let unbound = call.operands.iter_mut().filter(|op| op.access.is_use() && op.constraint == Constraint::Any);
             unbound.zip(&callee.args).for_each(|(operand, &reg)| *operand = operand.fixed(reg));
             let results: RegSet =
                 call.operands.iter().filter(|op| op.access.is_def()).filter_map(Operand::fixed_register).collect();
             call.clobbers = callee.clobbers - results.units();
-        }
+        });
     }
 
     /// Turns a call whose results are returned at once into a jump, if nothing in the frame or after it is needed.
     fn make_tail_calls(&self, func: &mut Function, is_recursive: bool) {
         let gives_frame_address = |inst: &Inst| inst.opcode == Opcode::La && matches!(inst.imm, Imm::Frame(..));
         let needs_frame =
-            || !func.slots.is_empty() || func.has_frame_pointer() || func.insts().any(gives_frame_address);
-        if !func.blocks.values().any(returns_last_call) || needs_frame() {
+            || !func.slots.is_empty() || func.has_frame_pointer() || func.insts.iter().any(gives_frame_address);
+        let exits: Vec<Block> = func.exits().filter(|&block| returns_last_call(&func.insts[block])).collect();
+        if exits.is_empty() || needs_frame() {
             return;
         }
         // Callers that are already bound cannot be asked for more room.
         let can_have_home = !is_recursive || self.callees[func.symbol].needs_home;
         let preserved = func.preserved;
-        for block in func.blocks.values_mut().filter(|block| returns_last_call(block)) {
-            let call = &block.insts[block.insts.len() - 2];
+        for block in exits {
+            let call = func.body(block).last().expect("the call is there");
             let touched = call.operands.iter().filter_map(Operand::fixed_register).collect::<RegSet>() | call.clobbers;
             if !touched.intersects(preserved) && (can_have_home || !self.callee(call).needs_home) {
-                block.insts.pop();
-                let call = block.insts.last_mut().expect("the call is there");
+                func.insts.pop(block);
+                let call = func.terminator_mut(block);
                 call.opcode = Opcode::TailCall;
                 call.clobbers |=
                     call.operands.iter().filter(|op| op.access.is_def()).filter_map(Operand::fixed_register).collect();
@@ -192,7 +194,7 @@ impl Conventions {
             let chosen = before.entry_inst().operands.iter().zip(&after.entry_inst().operands);
             let chosen =
                 chosen.filter(|(before, _)| before.constraint == Constraint::Any).filter_map(|(_, after)| after.preg());
-            let mut exits = after.blocks.values().filter(|block| block.returns()).map(BlockData::terminator);
+            let mut exits = after.exits().map(|block| after.terminator(block));
             let passes_home_on = exits.any(|exit| exit.opcode == Opcode::TailCall && self.callee(exit).needs_home);
             let callee = &mut self.callees[before.symbol];
             callee.args.extend(chosen);
@@ -209,8 +211,8 @@ impl Conventions {
 fn written_by<'a>(group: impl Iterator<Item = &'a Function> + Clone) -> RegSet {
     let members: FxHashSet<Symbol> = group.clone().map(|func| func.symbol).collect();
     // What a path that never returns overwrites is nobody's loss.
-    let may_return = |block: &&BlockData| block.insts.last().is_some_and(|last| last.effect() != Effect::Stop);
-    let insts = group.flat_map(|func| func.blocks.values()).filter(may_return).flat_map(|block| &block.insts);
+    let may_return = |insts: &&[Inst]| insts.last().is_some_and(|last| last.effect() != Effect::Stop);
+    let insts = group.flat_map(|func| func.blocks.keys().map(|block| &func.insts[block])).filter(may_return).flatten();
     insts.fold(ALWAYS_CLOBBERED, |written, inst| match callee_of(inst) {
         Some(callee) if members.contains(&callee) => written,
         _ if inst.opcode == Opcode::Entry => written,
@@ -219,12 +221,12 @@ fn written_by<'a>(group: impl Iterator<Item = &'a Function> + Clone) -> RegSet {
 }
 
 fn uses_home(func: &Function) -> bool {
-    func.insts().any(|inst| matches!(inst.imm, Imm::Frame(Area::Incoming, _)))
+    func.insts.iter().any(|inst| matches!(inst.imm, Imm::Frame(Area::Incoming, _)))
 }
 
-/// Whether a block ends by returning the results of a direct call that has no arguments on the stack.
-fn returns_last_call(block: &BlockData) -> bool {
-    let (true, [earlier @ .., call, exit]) = (block.returns(), &block.insts[..]) else { return false };
+/// Whether an exit returns the results of a direct call that has no arguments on the stack.
+fn returns_last_call(insts: &[Inst]) -> bool {
+    let [earlier @ .., call, exit] = insts else { return false };
     let is_result = |op: &Operand| {
         call.operands.iter().any(|def| def.access.is_def() && (def.reg, def.constraint) == (op.reg, op.constraint))
     };

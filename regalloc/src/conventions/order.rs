@@ -20,7 +20,7 @@ pub fn call_waves(functions: Vec<Function>) -> Vec<Vec<CallGroup>> {
     let mut waiting: SecondaryMap<Symbol, Option<Box<Function>>> = SecondaryMap::new();
     for func in functions {
         let symbol = func.symbol;
-        func.insts().filter_map(callee_of).for_each(|callee| callees[symbol].push(callee));
+        func.insts.iter().filter_map(callee_of).for_each(|callee| callees[symbol].push(callee));
         waiting[symbol] = Some(Box::new(func));
     }
     let groups = strongly_connected_components(symbols, |symbol| {

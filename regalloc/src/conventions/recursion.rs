@@ -66,7 +66,9 @@ fn survey(group: &[Function], members: &FxHashSet<Symbol>, bank: Bank, result: P
     for func in group {
         let params = unconstrained(func, func.entry_inst());
         let mut results = FxHashSet::default();
-        for (block, inst) in func.blocks.values().flat_map(|block| block.insts.iter().map(move |inst| (block, inst))) {
+        for (block, inst) in
+            func.blocks.iter().flat_map(|(block, data)| func.insts[block].iter().map(move |inst| (data, inst)))
+        {
             if callee_of(inst).is_some_and(|callee| members.contains(&callee)) {
                 let args = unconstrained(func, inst);
                 for (at, position) in positions.iter_mut().enumerate() {

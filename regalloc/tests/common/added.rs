@@ -12,9 +12,10 @@ pub fn assert_adds(fixture: &Fixture, allocator: &dyn Allocator, expected: &[&st
     let allocation = allocator.allocate(&problem, &mut trace);
     assert_eq!(check(&problem, &allocation), Ok(()));
     let func = rewrite(&problem, &allocation);
-    let added = problem.order().iter().map(|&block| &func[block]).flat_map(|block| {
-        let insts = block.insts.iter().filter(|inst| inst.origin != Origin::Program);
-        insts.map(|inst| format!("{} x{}", inst.origin, (block.frequency * 10.0).round() / 10.0))
+    let added = problem.order().iter().flat_map(|&block| {
+        let frequency = (func[block].frequency * 10.0).round() / 10.0;
+        let insts = func.insts[block].iter().filter(|inst| inst.origin != Origin::Program);
+        insts.map(move |inst| format!("{} x{frequency}", inst.origin))
     });
     let listing = nova_mips::text::display_function(&fixture.module.shared, &func);
     assert_eq!(added.collect::<Vec<_>>(), expected, "from {}:\n{listing}", allocator.name());

@@ -74,7 +74,7 @@ fn takes_argument_in_ra(problem: &Problem, allocation: &Allocation) -> bool {
 /// The allocation with the slots that the rewriter gives its loads and stores.
 fn with_shared_slots(problem: &Problem, allocation: &Allocation) -> Allocation {
     let func = rewrite(problem, allocation);
-    let added = problem.order().iter().flat_map(|&block| &func[block].insts).filter(|it| it.origin != Origin::Program);
+    let added = problem.order().iter().flat_map(|&block| &func.insts[block]).filter(|it| it.origin != Origin::Program);
     let mut places = added.filter_map(|inst| match (inst.origin, inst.imm) {
         (Origin::Remat, _) => None,
         (_, Imm::Frame(Area::Slot(slot), _)) => Some(SpillSlot::from_u32(slot.as_u32())),
