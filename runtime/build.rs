@@ -116,14 +116,14 @@ fn prepare(module: &mut Module) -> Result<()> {
 fn archive(module: &Module) -> String {
     let defined = module.symbols().keys().filter(|&symbol| module.is_defined(symbol));
     let sorted: BTreeMap<_, _> = defined.map(|symbol| (module.name_of(symbol), symbol)).collect();
-    let (mut text, mut index) = (String::new(), Vec::new());
+    let (mut names, mut text, mut index) = (String::new(), String::new(), Vec::new());
     for (name, symbol) in sorted {
-        let start = text.len();
-        text += name;
+        let starts = (names.len(), text.len());
+        names += name;
         text += &text::print_definition(module, symbol);
-        index.push([start, start + name.len(), text.len()]);
+        index.push([[starts.0, names.len()], [starts.1, text.len()]]);
     }
-    format!("Archive {{ text: {text:?}, index: &{index:?} }}")
+    format!("Archive {{ names: {names:?}, text: {text:?}, index: &{index:?} }}")
 }
 
 /// A Rust function that looks a string up.

@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use bumpalo::Bump;
+use nova_ir::LineStarts;
 
 /// Where a piece of the program is written. For the output of a macro, that is the macro's outermost use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,7 +64,7 @@ pub struct File<'a> {
     pub invalid_in: Option<&'static str>,
     /// Matching offsets in `joined` and `written`, after each join.
     joins: Vec<(usize, usize)>,
-    line_starts: OnceCell<Vec<usize>>,
+    line_starts: OnceCell<LineStarts>,
 }
 
 /// One line of a file with a part marked.
@@ -85,8 +86,8 @@ impl<'a> File<'a> {
         passed.last().map_or(offset, |&(joined, written)| written + offset - joined)
     }
 
-    fn line_starts(&self) -> &[usize] {
-        self.line_starts.get_or_init(|| nova_ir::line_starts(self.written))
+    pub fn line_starts(&self) -> &LineStarts {
+        self.line_starts.get_or_init(|| LineStarts::of(self.written))
     }
 
     /// The line that holds `position`, counted from 1.

@@ -29,7 +29,7 @@ pub use memory::{Access, AliasTag, Endian, Extent, Member, ScalarClass, Width};
 pub use module::{Data, Datum, Linkage, Module, SymbolData};
 pub use op::{BinaryOp, Condition, Op, Overflow, Type, UnaryOp};
 pub use signature::{Param, Signature};
-pub use source::{InlinedCall, Line, Pos, SourceLine, Sources, line_starts};
+pub use source::{InlinedCall, Line, LineStarts, Pos, SourceLine, Sources};
 pub use terminator::{Edge, Probability, Terminator, Values};
 
 /// A rule of a verifier, with what to say if it is broken.

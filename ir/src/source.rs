@@ -1,6 +1,6 @@
 //! Source positions, which travel with instructions all the way to final code.
 
-use std::sync::OnceLock;
+use std::ops::Deref;
 
 use cranelift_entity::packed_option::PackedOption;
 
@@ -54,7 +54,7 @@ struct File {
     name: String,
     text: String,
     first: Line,
-    line_starts: OnceLock<Vec<usize>>,
+    line_starts: LineStarts,
 }
 
 /// A line as people read it.
@@ -68,22 +68,35 @@ pub struct SourceLine<'a> {
 }
 
 /// The offset of each line of a text, the empty one after a last `\n` included.
-pub fn line_starts(text: &str) -> Vec<usize> {
-    std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect()
+#[derive(Clone, Debug)]
+pub struct LineStarts(Vec<usize>);
+
+impl LineStarts {
+    pub fn of(text: &str) -> LineStarts {
+        LineStarts(std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+}
+
+impl Deref for LineStarts {
+    type Target = [usize];
+
+    fn deref(&self) -> &[usize] {
+        &self.0
+    }
 }
 
 impl Sources {
     /// Adds a file whose lines end in `\n`, and gives its first line.
-    pub fn add(&mut self, name: String, text: String) -> Line {
+    pub fn add(&mut self, name: String, text: String, line_starts: LineStarts) -> Line {
         let first = Line(self.lines + 1);
-        self.lines += text.bytes().filter(|&byte| byte == b'\n').count() as u32 + 1;
-        self.files.push(File { name, text, first, line_starts: OnceLock::new() });
+        self.lines += line_starts.len() as u32;
+        self.files.push(File { name, text, first, line_starts });
         first
     }
 
     pub fn get(&self, line: Line) -> Option<SourceLine<'_>> {
         let file = self.files[..self.files.partition_point(|file| file.first <= line)].last()?;
-        let starts = file.line_starts.get_or_init(|| line_starts(&file.text));
+        let starts = &file.line_starts;
         let index = line.0 - file.first.0;
         let end = starts.get(index as usize + 1).map_or(file.text.len(), |next| next - 1);
         let text = file.text[*starts.get(index as usize)?..end].trim_end_matches('\r');

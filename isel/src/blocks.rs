@@ -22,7 +22,7 @@ impl Selector<'_> {
     pub fn select_blocks(&mut self, cfg: &Cfg) {
         let (func, loops) = (self.func, self.loops);
         let map = self.create_blocks(cfg);
-        self.out.insts = Insts::with_capacity(self.out.blocks.len(), func.values.len() + self.out.blocks.len());
+        self.out.insts = Insts::with_capacity(self.out.blocks.len(), func.values.len());
         for &block in loops.order().iter().rev() {
             let Some(target) = map.blocks[block].expand() else { continue };
             (self.block, self.pos) = (block, func[block].end);

@@ -51,7 +51,7 @@ impl Shared {
     /// Replaces every stand-in. Without the analyses nothing is hoisted, or shared between blocks.
     pub fn place(self, func: &mut Function, analyses: Option<(&Dominators, &Loops)>) {
         let (entry, length) = (func.entry(), func.insts.inst_count());
-        let placed = Insts::with_capacity(func.blocks.len(), length + length / 2 + 8);
+        let placed = Insts::with_capacity(func.blocks.len(), length);
         let mut selected = std::mem::replace(&mut func.insts, placed);
         let mut placer = Placer {
             latest: table(func.vregs.len()),

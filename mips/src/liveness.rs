@@ -27,8 +27,8 @@ impl Liveness {
         for &block in cfg.order().iter().rev() {
             let (mut live, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
             for inst in func.insts[block].iter().rev() {
-                writes |= inst.writes();
-                live = liveness.before(inst, live);
+                let own = inst.writes();
+                (writes, live) = (writes | own, (live - own) | liveness.needed_by(inst));
             }
             (written[block], liveness.live_in[block]) = (writes, live);
         }
@@ -58,7 +58,12 @@ impl Liveness {
     /// What is live before an instruction, given what is live after it.
     #[inline]
     pub fn before(&self, inst: &Inst, after: RegSet) -> RegSet {
+        (after - inst.writes()) | self.needed_by(inst)
+    }
+
+    #[inline]
+    fn needed_by(&self, inst: &Inst) -> RegSet {
         let handed_back = if inst.effect() == Effect::Return { self.preserved } else { RegSet::EMPTY };
-        (after - inst.writes()) | inst.reads() | handed_back | self.reserved
+        inst.reads() | handed_back | self.reserved
     }
 }

@@ -22,9 +22,7 @@ pub fn rewrite(problem: &Problem, allocation: &Allocation) -> Function {
     let mut rewriter = Rewriter { problem, shared, first_spill_slot, postponed: SecondaryMap::new() };
 
     let mut blocks: PrimaryMap<Block, BlockData> = func.blocks.keys().map(|_| BlockData::default()).collect();
-    // The passes that follow add to some blocks, which then move to the end.
-    let length = problem.inst_count() + allocation.edits.len();
-    let mut insts = Insts::with_capacity(blocks.len(), length + length / 2 + 16);
+    let mut insts = Insts::with_capacity(blocks.len(), problem.inst_count() + allocation.edits.len());
     for &block in problem.order() {
         for (id, inst) in problem.insts(block).zip(&func.insts[block]) {
             edits[id].iter().for_each(|&edit| _ = insts.push(block, rewriter.edit(edit, id)));

@@ -6,9 +6,11 @@ use crate::is_for_spim;
 
 /// Offsets in place of string slices spare every run of the compiler a relocation for each definition.
 pub struct Archive {
+    /// They are apart from the text, so that a search loads few pages.
+    names: &'static str,
     text: &'static str,
-    /// Sorted by name: where a name starts, where its definition starts, and where that ends.
-    index: &'static [[u32; 3]],
+    /// Sorted by name: where a name starts and ends, and where its definition does.
+    index: &'static [[[u32; 2]; 2]],
 }
 
 include!(concat!(env!("OUT_DIR"), "/archives.rs"));
@@ -23,9 +25,8 @@ impl Archive {
     }
 
     pub fn definition(&self, name: &str) -> Option<&'static str> {
-        let between = |start: u32, end: u32| &self.text[start as usize..end as usize];
-        let found = self.index.binary_search_by_key(&name, |&[name, start, _]| between(name, start)).ok()?;
-        let [_, start, end] = self.index[found];
-        Some(between(start, end))
+        let between = |text: &'static str, [start, end]: [u32; 2]| &text[start as usize..end as usize];
+        let found = self.index.binary_search_by_key(&name, |&[name, _]| between(self.names, name)).ok()?;
+        Some(between(self.text, self.index[found][1]))
     }
 }

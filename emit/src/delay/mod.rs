@@ -11,7 +11,7 @@ use nova_ir::{Block, table};
 use nova_mips::liveness::Liveness;
 use nova_mips::mir::{Function, Imm, Inst, Origin};
 use nova_mips::{Effect, Opcode, Target};
-use reorder::{can_swap, fits_slot, is_harmless, is_traffic, take_filler};
+use reorder::{can_swap, find_filler, fits_slot, is_harmless, is_traffic};
 
 use crate::Options;
 
@@ -94,27 +94,39 @@ struct Offer {
 impl Filler<'_> {
     /// Says whether the terminator's slot is settled.
     fn fill_from_before(&mut self, block: Block, has_slot: bool) -> bool {
-        let insts = &mut self.func.insts;
-        let terminator = insts.pop(block).expect("a block has a terminator");
-        // Nothing moves over a call, or out of its slot.
-        let mut movable_from = 0;
-        if insts[block].iter().any(|inst| inst.effect() == Effect::Call) {
-            for inst in insts.drain(block).collect::<Vec<_>>() {
-                let slot = inst
-                    .opcode
-                    .has_delay_slot()
-                    .then(|| take_filler(insts, block, movable_from, &inst, self.target).unwrap_or_else(|| nop(&inst)));
-                let is_call = inst.effect() == Effect::Call;
-                insts.push(block, inst);
-                insts.extend(block, slot);
-                movable_from = if is_call { insts[block].len() } else { movable_from };
-            }
+        let movable_from = self.fill_call_slots(block);
+        if !has_slot {
+            return true;
         }
-        let filler = has_slot.then(|| take_filler(insts, block, movable_from, &terminator, self.target)).flatten();
-        insts.push(block, terminator);
-        let is_settled = !has_slot || filler.is_some();
-        self.endings[block].slot = filler.map_or(Slot::Empty, Slot::Filled);
-        is_settled
+        let movable = &self.func.body(block)[movable_from..];
+        let Some((index, filler)) = find_filler(movable, self.func.terminator(block), self.target) else {
+            return false;
+        };
+        self.func.insts.remove(block, movable_from + index);
+        self.endings[block].slot = Slot::Filled(filler);
+        true
+    }
+
+    /// Gives where the block goes on after its last call. Nothing moves over a call, or out of its slot.
+    fn fill_call_slots(&mut self, block: Block) -> usize {
+        let (insts, mut movable_from, mut nops) = (&mut self.func.insts[block], 0, Vec::new());
+        for at in 0..insts.len() - 1 {
+            if insts[at].opcode.has_delay_slot() {
+                match find_filler(&insts[movable_from..at], &insts[at], self.target) {
+                    Some((index, filler)) => {
+                        insts[movable_from + index..=at].rotate_left(1);
+                        insts[at] = filler;
+                    }
+                    None => nops.push((at + 1, nop(&insts[at]))),
+                }
+            } else if insts[at].effect() != Effect::Call {
+                continue;
+            }
+            movable_from = at + 1;
+        }
+        movable_from += nops.len();
+        self.func.insts.insert_all(block, nops);
+        movable_from
     }
 
     fn fill_from_after(&mut self, block: Block) {

@@ -1,7 +1,6 @@
 //! Which instructions may change places, go in a delay slot, or run on a path that did not ask for them.
 
-use nova_ir::Block;
-use nova_mips::mir::{Imm, Inst, Insts, Origin, Part};
+use nova_mips::mir::{Imm, Inst, Origin, Part};
 use nova_mips::{Effect, ImmKind, Opcode, PReg, RegSet, Target};
 
 /// How far back to look for a filler.
@@ -77,16 +76,14 @@ pub(super) fn is_harmless(inst: &Inst, live: RegSet) -> bool {
     cannot_fault && !inst.writes().intersects(live)
 }
 
-/// Removes and gives an instruction from `code[block][from..]` that can run in the slot of `control`, which follows them.
-pub(super) fn take_filler(code: &mut Insts, block: Block, from: usize, control: &Inst, target: Target) -> Option<Inst> {
+/// An instruction that can run in the slot of `control`, which follows `insts`: its index, and what it must become.
+pub(super) fn find_filler(insts: &[Inst], control: &Inst, target: Target) -> Option<(usize, Inst)> {
     // The slot runs before a callee or a caller reads anything, but after the control instruction's own operands are
     // read and its link is written.
     let info = control.opcode.info();
     let own: RegSet = (0..info.roles.len()).map(|operand| control.preg(operand)).collect();
     let read = if info.effect == Effect::Branch { own | info.implicit_uses } else { own };
-    let insts = &code[block];
-    let start = from.max(insts.len().saturating_sub(WINDOW));
-    let (index, filler) = (start..insts.len()).rev().find_map(|index| {
+    (insts.len().saturating_sub(WINDOW)..insts.len()).rev().find_map(|index| {
         let inst = &insts[index];
         let clashes =
             inst.writes().intersects(read | info.implicit_defs) || inst.reads().intersects(info.implicit_defs);
@@ -94,9 +91,7 @@ pub(super) fn take_filler(code: &mut Insts, block: Block, from: usize, control: 
             return None;
         }
         Some((index, insts[index + 1..].iter().try_fold(inst.clone(), moved_past)?))
-    })?;
-    code.remove(block, index);
-    Some(filler)
+    })
 }
 
 /// An instruction as it must be once it runs after `later`. An access can follow the update of its base.

@@ -15,12 +15,11 @@ mod usage;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use nova_ir::graph::Cfg;
-use nova_ir::{Slot, Type, table};
+use nova_ir::{Block, Slot, Type, table};
 use nova_mips::convention::HOME_BYTES;
 use nova_mips::mir::{Area, Function, Imm, Inst, Origin, SlotData};
 use nova_mips::{Bank, Effect, Opcode, PReg, RegSet, classes};
 use region::{Crossing, Regions, Wrapper};
-use usage::Usage;
 
 /// The largest frame in which every offset, and the adjustment of `$sp`, fits an immediate.
 const NEAR_FRAME_BYTES: u32 = 0x7ff8;
@@ -33,14 +32,14 @@ const FRAME: RegSet = RegSet::of(&[PReg::SP]);
 pub fn lower_frame(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) -> Option<u32> {
     save_registers(func, cfg, shrink_wraps);
     let old_frame_pointer = func.has_frame_pointer().then(|| add_save_slot(func, Type::I32));
-    let mut usage = Usage::new(func, cfg);
-    usage.slots.extend(old_frame_pointer);
-    let layout = Layout::new(func, &usage.slots)?;
+    let mut slots = usage::used_slots(func, cfg);
+    slots.extend(old_frame_pointer);
+    let layout = Layout::new(func, &slots)?;
     let mut reaches_far = layout.size > NEAR_FRAME_BYTES;
     let frame = (layout.size > 0).then(|| {
         let wrapper = Wrapper::new(func, cfg, FRAME);
         let is_everywhere = !shrink_wraps || old_frame_pointer.is_some() || reaches_far;
-        (if is_everywhere { wrapper.everywhere() } else { usage.region(&wrapper) }, wrapper)
+        (if is_everywhere { wrapper.everywhere() } else { usage::frame_region(func, &wrapper) }, wrapper)
     });
 
     let base = frame_base(func);
@@ -84,24 +83,20 @@ fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     if unsaved.is_empty() {
         return;
     }
-    let (mut written, mut mentioned): (_, Regions) = (RegSet::EMPTY, table(func.blocks.len()));
-    for &block in cfg.order() {
-        for inst in func.insts[block].iter().filter(|inst| inst.effect() != Effect::Return) {
-            let writes = inst.writes();
-            if inst.opcode != Opcode::Entry {
-                written |= writes;
-            }
-            if shrink_wraps {
-                mentioned[block] |= inst.reads() | writes;
-            }
-        }
-    }
+    let before_return = |block: Block| func.insts[block].iter().filter(|inst| inst.effect() != Effect::Return);
+    let writers =
+        cfg.order().iter().flat_map(|&block| before_return(block)).filter(|inst| inst.opcode != Opcode::Entry);
+    let written = writers.fold(RegSet::EMPTY, |written, inst| written | inst.writes());
     let saved = unsaved & written.overlapping();
     if saved.is_empty() {
         return;
     }
     let wrapper = Wrapper::new(func, cfg, saved);
     let regions = if shrink_wraps {
+        let mut mentioned: Regions = table(func.blocks.len());
+        for &block in cfg.order() {
+            mentioned[block] = before_return(block).fold(RegSet::EMPTY, |all, inst| all | inst.reads() | inst.writes());
+        }
         wrapper.keeping_for_return(|block| mentioned[block].overlapping() & saved)
     } else {
         wrapper.everywhere()

@@ -1,47 +1,31 @@
 //! Which slots a function uses, and which of its blocks need the frame.
 
 use cranelift_entity::EntitySet;
+use nova_ir::Slot;
 use nova_ir::graph::Cfg;
-use nova_ir::{Block, Slot};
 use nova_mips::mir::{Area, Function, Imm, Inst};
 use nova_mips::{Effect, ImmKind, Opcode, PReg, RegSet};
 
 use super::FRAME;
 use super::region::{Regions, Wrapper};
 
-#[derive(Default)]
-pub(super) struct Usage {
-    pub slots: EntitySet<Slot>,
-    touching: EntitySet<Block>,
-    giving_address: EntitySet<Block>,
+pub(super) fn used_slots(func: &Function, cfg: &Cfg) -> EntitySet<Slot> {
+    let mut slots = EntitySet::with_capacity(func.slots.len());
+    for inst in cfg.order().iter().flat_map(|&block| &func.insts[block]) {
+        if let Imm::Frame(Area::Slot(slot), _) = inst.imm {
+            slots.insert(slot);
+        }
+    }
+    slots
 }
 
-impl Usage {
-    pub fn new(func: &Function, cfg: &Cfg) -> Usage {
-        let mut usage = Usage::default();
-        for &block in cfg.order() {
-            let (mut touches, mut gives) = (false, false);
-            for inst in &func.insts[block] {
-                if let Imm::Frame(Area::Slot(slot), _) = inst.imm {
-                    usage.slots.insert(slot);
-                }
-                touches |= touches_frame(func, inst);
-                gives |= gives_address(inst);
-            }
-            usage.touching.extend(touches.then_some(block));
-            usage.giving_address.extend(gives.then_some(block));
-        }
-        usage
-    }
-
-    /// The blocks that touch the frame, and all that follow one which lets an address in it out.
-    pub fn region(&self, wrapper: &Wrapper) -> Regions {
-        let frame_if = |holds| if holds { FRAME } else { RegSet::EMPTY };
-        wrapper.around(
-            |block| frame_if(self.touching.contains(block)),
-            |block| frame_if(self.giving_address.contains(block)),
-        )
-    }
+/// The blocks that touch the frame, and all that follow one which lets an address in it out.
+pub(super) fn frame_region(func: &Function, wrapper: &Wrapper) -> Regions {
+    let frame_if = |holds| if holds { FRAME } else { RegSet::EMPTY };
+    wrapper.around(
+        |block| frame_if(func.insts[block].iter().any(|inst| touches_frame(func, inst))),
+        |block| frame_if(func.insts[block].iter().any(gives_address)),
+    )
 }
 
 fn touches_frame(func: &Function, inst: &Inst) -> bool {

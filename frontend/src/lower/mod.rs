@@ -72,10 +72,9 @@ impl<'a> Program<'a, '_> {
         if file.is_built_in() {
             return ir::Pos::default();
         }
-        let first = self
-            .first_lines
-            .entry(id)
-            .or_insert_with(|| self.module.sources.add(file.name.clone(), file.written.to_owned()));
+        let first = self.first_lines.entry(id).or_insert_with(|| {
+            self.module.sources.add(file.name.clone(), file.written.to_owned(), file.line_starts().clone())
+        });
         first.plus(file.line(span.start) - 1).into()
     }
 

@@ -29,7 +29,7 @@ impl<'a> Omitted<'a> {
         names.intern("size_t");
         let mut end = file.joined.len();
         let mut tokens = bumpalo::vec![in arena; token::end(file.start + end as u32, names)];
-        for start in nova_ir::line_starts(file.joined).into_iter().rev() {
+        for &start in nova_ir::LineStarts::of(file.joined).iter().rev() {
             let line = &file.joined[start..end];
             match declared(line) {
                 Some(entry @ (_, name)) if !names.contains(name) => self.0.push(entry),

@@ -31,11 +31,23 @@ impl Run {
     fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
+
+    /// The room grows with the block, so that filling several by turns stays linear.
+    fn move_to_end(&mut self, pool: &mut Vec<Inst>) {
+        let (start, length) = (pool.len() as u32, self.end - self.start);
+        for at in self.range() {
+            let inst = take(&mut pool[at]);
+            pool.push(inst);
+        }
+        *self = Run { start, end: start + length, limit: start + length + length / 8 };
+        pool.resize_with(self.limit as usize, spare);
+    }
 }
 
 impl Insts {
+    /// Leaves room for blocks to move. Few different sizes are asked for, since each takes pages of its own.
     pub fn with_capacity(blocks: usize, insts: usize) -> Insts {
-        Insts { pool: Vec::with_capacity(insts), runs: table(blocks) }
+        Insts { pool: Vec::with_capacity((insts + insts / 4 + 4).next_power_of_two()), runs: table(blocks) }
     }
 
     pub fn inst_count(&self) -> usize {
@@ -52,39 +64,46 @@ impl Insts {
         self.runs.values().for_each(|run| self.pool[run.range()].iter_mut().for_each(&mut change));
     }
 
-    #[inline]
+    // Inlining lets the instruction be built where it goes.
+    #[inline(always)]
     pub fn push(&mut self, block: Block, inst: Inst) -> &mut Inst {
-        let run = self.runs[block];
-        if run.end == run.limit && run.end as usize != self.pool.len() {
-            self.move_to_end(block);
-        }
         let run = &mut self.runs[block];
+        if run.end == run.limit && run.end as usize != self.pool.len() {
+            run.move_to_end(&mut self.pool);
+        }
         let at = run.end as usize;
         run.end += 1;
-        run.limit = run.limit.max(run.end);
-        if at == self.pool.len() {
-            return self.pool.push_mut(inst);
+        if let Some(place) = self.pool.get_mut(at) {
+            *place = inst;
+        } else {
+            run.limit = run.end;
+            self.pool.push(inst);
         }
-        self.pool[at] = inst;
         &mut self.pool[at]
     }
 
-    /// The room grows with the block, so that filling several by turns stays linear.
-    fn move_to_end(&mut self, block: Block) {
-        let (old, start) = (self.runs[block].range(), self.pool.len());
-        self.pool.extend_from_within(old.clone());
-        let (end, limit) = (self.pool.len(), self.pool.len() + old.len().div_ceil(4));
-        self.pool.resize_with(limit, || Inst::new(Opcode::Nop, &[], Imm::None));
-        self.runs[block] = Run { start: start as u32, end: end as u32, limit: limit as u32 };
-    }
-
+    #[inline]
     pub fn extend(&mut self, block: Block, insts: impl IntoIterator<Item = Inst>) {
-        insts.into_iter().for_each(|inst| _ = self.push(block, inst));
+        for inst in insts {
+            self.push(block, inst);
+        }
     }
 
     pub fn insert(&mut self, block: Block, at: usize, inst: Inst) {
         self.push(block, inst);
         self[block][at..].rotate_right(1);
+    }
+
+    /// Puts each instruction in front of the one that now has its index. The indices must not fall.
+    #[inline]
+    pub fn insert_all(&mut self, block: Block, mut additions: Vec<(usize, Inst)>) {
+        let mut end = self[block].len();
+        self.extend(block, additions.iter().map(|_| spare()));
+        while let Some((at, inst)) = additions.pop() {
+            let (insts, earlier) = (&mut self[block], additions.len());
+            (at..end).rev().for_each(|from| insts[from + earlier + 1] = take(&mut insts[from]));
+            (insts[at + earlier], end) = (inst, at);
+        }
     }
 
     #[inline]
@@ -126,6 +145,10 @@ impl Insts {
         let run = &mut self.runs[block];
         run.end = run.start + kept as u32;
     }
+}
+
+fn spare() -> Inst {
+    Inst::new(Opcode::Nop, &[], Imm::None)
 }
 
 /// Moves an instruction out of a place that is not read again.
@@ -176,7 +199,12 @@ mod tests {
                     code.remove(block, at);
                     insts.remove(at);
                 }
-                14..24 => {
+                14 => {
+                    let indices = [at / 2, at, at];
+                    code.insert_all(block, indices.map(|at| (at, inst.clone())).into());
+                    indices.into_iter().rev().for_each(|at| insts.insert(at, inst.clone()));
+                }
+                15..24 => {
                     code.insert(block, at, inst.clone());
                     insts.insert(at, inst);
                 }
