@@ -4,7 +4,6 @@
 //! `syntax::prepare` reports if it survives preprocessing.
 
 use bumpalo::Bump;
-use bumpalo::collections::Vec;
 use logos::{Lexer, Logos};
 
 use crate::name::{Name, Names};
@@ -167,10 +166,10 @@ pub fn keyword(text: &str) -> Option<Kind> {
 
 /// The tokens of `text`, which starts at position `base`. The last is always [`Kind::End`].
 pub fn lex<'a>(arena: &'a Bump, text: &'a str, base: u32, names: &mut Names<'a>) -> &'a [Token<'a>] {
-    let mut tokens = Vec::with_capacity_in(text.len() / 3 + 1, arena);
+    let mut tokens = Vec::with_capacity(text.len() / 2 + 1);
     lex_into(&mut tokens, text, base, names);
     tokens.push(end(tokens.last().map_or(base, |last| last.span.end), names));
-    tokens.into_bump_slice()
+    arena.alloc_slice_copy(&tokens)
 }
 
 /// Appends the tokens of some whole lines.

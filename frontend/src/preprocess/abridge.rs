@@ -28,7 +28,7 @@ impl<'a> Omitted<'a> {
         // Several headers declare this one, so the next header's use of it would look like a miss.
         names.intern("size_t");
         let mut end = file.joined.len();
-        let mut tokens = bumpalo::vec![in arena; token::end(file.start + end as u32, names)];
+        let mut tokens = vec![token::end(file.start + end as u32, names)];
         for &start in nova_ir::LineStarts::of(file.joined).iter().rev() {
             let line = &file.joined[start..end];
             match declared(line) {
@@ -43,7 +43,7 @@ impl<'a> Omitted<'a> {
             end = start.saturating_sub(1);
         }
         tokens.reverse();
-        tokens.into_bump_slice()
+        arena.alloc_slice_copy(&tokens)
     }
 
     pub(super) fn is_missed(&self, names: &Names) -> bool {
