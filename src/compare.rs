@@ -5,14 +5,16 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
+use std::hint::black_box;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nova_ir::Symbol;
 use nova_mips::mir;
+use nova_regalloc::Trace;
 use nova_report::Cost;
 use nova_report::compare::{self, Contest, Entry, Results};
 use nova_sim::builtin::{self, Cause, Ending, Environment};
@@ -145,8 +147,8 @@ impl Comparison {
     ) -> Result<Measured, CompareError> {
         let name = || subject.file.display().to_string();
         let contestant = format!("`{}` with {} registers", allocator.name(), subject.options.registers);
-        let (mut session, mut times) =
-            (Session::new(Options { allocator, ..subject.options.clone() }), Times::default());
+        let mut session = Session::new(Options { allocator, ..subject.options.clone() });
+        let mut times = Times { allocator, by_function: HashMap::new() };
         let program = session.generate(subject.module.clone(), &mut times).map_err(|error| {
             report(Progress::Compiled(&session));
             CompareError::Compile { program: name(), error }
@@ -173,7 +175,7 @@ impl Comparison {
         let functions = program.routines.iter().enumerate().map(|(index, routine)| {
             let name =
                 routine.symbol.map_or("(entry)".to_owned(), |it| nova_report::function_name(&program.module, it));
-            let time = routine.symbol.and_then(|symbol| times.0.get(&symbol).copied()).unwrap_or_default();
+            let time = routine.symbol.and_then(|symbol| times.by_function.get(&symbol).copied()).unwrap_or_default();
             (name, Cost::of_routine(&program, index, run.as_ref().map(|run| &run.counts), time))
         });
         Ok(Measured {
@@ -202,12 +204,22 @@ fn require_agreement(program: &str, runs: &[Measured]) -> Result<(), CompareErro
     })
 }
 
-#[derive(Default)]
-struct Times(HashMap<Symbol, Duration>);
+/// An allocation that took less is timed again, since one wait for fresh memory can outweigh all its work.
+const STEADY_TIME: Duration = Duration::from_millis(100);
+
+struct Times {
+    allocator: &'static dyn Allocator,
+    by_function: HashMap<Symbol, Duration>,
+}
 
 impl Watcher for Times {
-    fn allocated(&mut self, allocated: Allocated) {
-        self.0.insert(allocated.rewritten.symbol, allocated.time);
+    fn allocated(&mut self, Allocated { problem, mut time, .. }: Allocated) {
+        if time < STEADY_TIME {
+            let started = Instant::now();
+            let _allocation = black_box(self.allocator.allocate(problem, &mut Trace::default()));
+            time = time.min(started.elapsed());
+        }
+        self.by_function.insert(problem.function().symbol, time);
     }
 }
 
