@@ -1,7 +1,7 @@
 //! The instructions of a function's blocks, kept in one vector.
 //!
 //! A pass over a long function then reads memory in a straight line, which the processor fetches ahead. With a vector
-//! for each block it would wait at the start of each, and take three times as long.
+//! for each block it would wait at the start of each, and take two or three times as long.
 
 use std::ops::{Index, IndexMut, Range};
 
