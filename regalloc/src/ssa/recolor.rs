@@ -4,6 +4,7 @@
 //! are moved to whatever is free. A change stands only if it lowers the total cost of copies, and the work is bounded
 //! by the size of the function.
 
+use std::cmp::Reverse;
 use std::mem::take;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -29,7 +30,8 @@ pub(super) fn run(problem: &Problem, grid: &Grid, pieces: &mut Pieces, trace: &m
     if copies.is_empty() {
         return;
     }
-    copies.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    // Copies that are about as hot go in the order of the code, so that one attempt finds the last one's pieces cached.
+    copies.sort_by_key(|copy| (Reverse(rough(copy.weight)), copy.pieces[0]));
     let mut state = Recolorer {
         problem,
         work_left: WORK.0 + WORK.1 * pieces.occupied.len(),
@@ -57,6 +59,12 @@ pub(super) fn run(problem: &Problem, grid: &Grid, pieces: &mut Pieces, trace: &m
             coldest[way] = state.coldest;
         }
     }
+}
+
+/// A key that rises with a weight, in steps of about 3%.
+fn rough(weight: f32) -> u32 {
+    const STEP: u32 = 1 << 18;
+    (weight.to_bits() + STEP / 2) / STEP
 }
 
 #[derive(Clone, Copy, Default)]
