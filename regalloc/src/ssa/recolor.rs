@@ -19,7 +19,8 @@ use crate::shared::points::Point;
 use crate::{Action, Event, Problem, Trace};
 
 const MOST_WEBS_IN_THE_WAY: usize = 8;
-const LARGEST_WEB: usize = 512;
+/// In pieces: for the hottest copies, and once the work allowed for any function is spent. A large web seldom moves.
+const LARGEST_WEB: (usize, usize) = (512, 32);
 /// In pieces and points looked at: for any function, and for each point that it has.
 const WORK: (usize, usize) = (20_000, 24);
 /// The share of the copies in question below which a gain may be a rounding error.
@@ -32,9 +33,11 @@ pub(super) fn run(problem: &Problem, grid: &Grid, pieces: &mut Pieces, trace: &m
     }
     // Copies that are about as hot go in the order of the code, so that one attempt finds the last one's pieces cached.
     copies.sort_by_key(|copy| (Reverse(rough(copy.weight)), copy.pieces[0]));
+    let work_for_size = WORK.1 * pieces.occupied.len();
     let mut state = Recolorer {
         problem,
-        work_left: WORK.0 + WORK.1 * pieces.occupied.len(),
+        work_left: WORK.0 + work_for_size,
+        largest_web: LARGEST_WEB.0,
         marks: vec![Marks::default(); pieces.all.len()].into(),
         pieces,
         webs: 0,
@@ -43,6 +46,9 @@ pub(super) fn run(problem: &Problem, grid: &Grid, pieces: &mut Pieces, trace: &m
     };
     let mut lifted = Lifted::default();
     for Affinity { pieces: [a, b], weight, .. } in copies {
+        if state.work_left < work_for_size {
+            state.largest_web = LARGEST_WEB.1;
+        }
         // A web that reaches no further than copies this hot can break colder ones instead.
         let mut coldest = [f32::NEG_INFINITY; 2];
         for (way, reach) in [(0, 0.0), (1, 0.0), (0, 0.9 * weight), (1, 0.9 * weight)] {
@@ -95,6 +101,7 @@ struct Recolorer<'a> {
     /// The least weight of the affinities that the last attempt's webs followed.
     coldest: f32,
     work_left: usize,
+    largest_web: usize,
 }
 
 impl Recolorer<'_> {
@@ -145,7 +152,7 @@ impl Recolorer<'_> {
         while let Some(&piece) = list.get(next) {
             let (version, up_to) = self.marks[piece].stuck;
             let was_stuck = version == self.version && reach <= up_to;
-            if was_stuck || self.pieces.all[piece].is_pinned || list.len() - start > LARGEST_WEB {
+            if was_stuck || self.pieces.all[piece].is_pinned || list.len() - start > self.largest_web {
                 coldest = if was_stuck { coldest.min(up_to) } else { coldest };
                 list[start..].iter().for_each(|&piece| self.marks[piece].stuck = (self.version, coldest));
                 break;
