@@ -95,9 +95,10 @@ fn save_registers(func: &mut Function, cfg: &Cfg, shrink_wraps: bool) {
     let regions = if shrink_wraps {
         let mut mentioned: Regions = table(func.blocks.len());
         for &block in cfg.order() {
-            mentioned[block] = before_return(block).fold(RegSet::EMPTY, |all, inst| all | inst.reads() | inst.writes());
+            let units = before_return(block).fold(RegSet::EMPTY, |units, inst| units | inst.reads() | inst.writes());
+            mentioned[block] = units.overlapping() & saved;
         }
-        wrapper.keeping_for_return(|block| mentioned[block].overlapping() & saved)
+        wrapper.keeping_for_return(|block| mentioned[block])
     } else {
         wrapper.everywhere()
     };

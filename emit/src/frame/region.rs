@@ -65,19 +65,14 @@ impl<'a> Wrapper<'a> {
                 return;
             }
             let code_of = |reg| code(reg, if entered.contains(reg) { Crossing::Entering } else { Crossing::Leaving });
-            let is_entry = block == func.entry();
-            let (old_length, insts) = (func.insts[block].len(), &mut func.insts);
-            let at = if at_start { usize::from(is_entry) } else { old_length - 1 };
-            let Inst { pos, source, .. } = insts[block][if at_start { 0 } else { at }];
-            for reg in crossing.iter() {
-                let piece = code_of(reg);
-                insts.extend(block, piece.iter().map(|inst| Inst { pos, source, ..inst.clone() }));
-                if at_start {
-                    insts[block][old_length..].rotate_right(piece.len());
-                }
+            let at = if at_start { usize::from(block == func.entry()) } else { func.body(block).len() };
+            let Inst { pos, source, .. } = func.insts[block][if at_start { 0 } else { at }];
+            let mut pieces: Vec<&[Inst]> = crossing.iter().map(code_of).collect();
+            if at_start {
+                pieces.reverse();
             }
-            let added = insts[block].len() - old_length;
-            insts[block][at..].rotate_right(added);
+            let placed = pieces.into_iter().flatten().map(|inst| (at, Inst { pos, source, ..inst.clone() }));
+            func.insts.insert_all(block, placed.collect());
         };
         for &block in self.cfg.order() {
             let (here, predecessors) = (inside[block], self.cfg.predecessors(block));
